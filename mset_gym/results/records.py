@@ -1,5 +1,7 @@
 """The records that a comparison hands to `Results`."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -25,6 +27,9 @@ class Entry:
         arm_names: a table's column names, or None where arms are just numbered.
         objective: a digest of the utility's code and parameters and of the action set, or "" for
             a built-in utility on all m-sets. Only entries with one objective are paired.
+        tuning: empty unless `tune` chose the agent's options. Then it has the "grid" of values by
+            option, the "chosen" value of each, the options that were chosen "at_edge" of their
+            grid, and the "seeds" and the "kind" of regret that chose them.
     """
 
     name: str
@@ -37,6 +42,7 @@ class Entry:
     swept: dict[str, Any] = field(default_factory=dict)
     arm_names: tuple[str, ...] | None = None
     objective: str = ""
+    tuning: dict[str, Any] = field(default_factory=dict)
 
 
 class Seeds(NamedTuple):
@@ -63,6 +69,9 @@ class Run(NamedTuple):
         seconds: the CPU time that the rounds took, without compiling or scoring.
         repairs: in how many rounds the action was repaired.
         served: a checksum of the rewards that it met, which its best sets must have met too.
+        probes: by name, what each probe gave, as a number or an array for each checkpoint.
+        ends_on_best_set: 1 if the set of its last round is a best fixed set, 0 if it is not, and
+            NaN if none was found.
     """
 
     name: str
@@ -74,6 +83,8 @@ class Run(NamedTuple):
     seconds: float
     repairs: int = 0
     served: int = 0
+    probes: Mapping[str, Floats] = {}
+    ends_on_best_set: float = math.nan
 
     @property
     def seed(self) -> int:
