@@ -18,6 +18,7 @@ ADVERSARIES: dict[str, Callable[..., Adversary]] = {
     "phases": separating.Phases,
     "trap": separating.Trap,
     "sparse": separating.Sparse,
+    "clicks": separating.Clicks,
     "fixed": choice.Fixed,
     "spiky": choice.Spiky,
     "topics": choice.Topics,

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mset_gym.adversaries.base import shuffled_arms
-from mset_gym.adversaries.law import Schedule, arm_law
+from mset_gym.adversaries.law import LawAdversary, Schedule, arm_law
 from mset_gym.adversaries.paper import GoodArms
 from mset_gym.adversaries.planting import Planting
 from mset_gym.arrays import Ints
 from mset_gym.options import real
 from mset_gym.parts import ActionSet, Exactly
+
+_SHAPES = 0.01, 1e6  # of a Beta law, within which its quantiles are reliable
 
 
 class Phases(GoodArms):
@@ -75,3 +77,23 @@ class Sparse(GoodArms):
         chance = real("level + gap", level + gap, 0, 1)
         good = self.draw_good(rng, actions)
         return Schedule([arm_law(jump=1, chance=np.where(good, chance, level))])
+
+
+@dataclass(frozen=True)
+class Clicks(LawAdversary):
+    """A catalogue of items, each with its own rate of clicks, drawn once from Beta(alpha, beta).
+
+    By default the rates average 1%. No set is planted, so the best arms lead by little.
+    """
+
+    alpha: float = 2.0
+    beta: float = 200.0
+
+    def draw_instance(
+        self, rng: np.random.Generator, n_arms: int, m: int, horizon: int
+    ) -> Schedule:
+        from scipy.special import betaincinv  # slow to import
+
+        shape = (real(name, getattr(self, name), *_SHAPES) for name in ("alpha", "beta"))
+        # NumPy may change what `beta` gives; `random` is stable.
+        return Schedule([arm_law(jump=1, chance=betaincinv(*shape, rng.random(n_arms)))])

@@ -3,7 +3,8 @@ import pytest
 from scipy.stats import kstest, uniform
 
 from mset_gym.adversaries.catalog import ADVERSARIES
-from playing import bits, started
+from mset_gym.game.setup import Setup
+from playing import FBWF, bits, started
 
 ROUNDS = 60_000
 ERROR = 5 * 0.5 / ROUNDS**0.5  # five standard errors of the mean of anything in [0, 1]
@@ -68,13 +69,19 @@ def test_bernoulli_chances_can_be_drawn_once_for_each_arm():
 
 @pytest.mark.parametrize("name", ADVERSARIES)
 def test_the_means_behind_pseudo_regret_are_those_of_the_rewards(name):
-    env = started(adversary=name, n_arms=6, m=3, horizon=20_000)
-    action = bits([0, 2, 5], 6)
-    for _ in range(20_000):
-        env.step(action)
-    realised, expected = env.score().sums
-    assert realised == pytest.approx(expected, abs=5 * 1.5 * 20_000**0.5)
-    assert 0 <= env.hidden_rewards().min() <= env.hidden_rewards().max() <= 1
+    horizon, steps, arms = 500_000, 300, [0, 2, 5]
+    setup = {"adversary": name, "n_arms": 6, "m": 3, "horizon": horizon}
+    sequence = Setup(FBWF, **setup).begin(0)[0]
+    segments = sequence.segments(0, horizon)
+    means = np.vstack([np.broadcast_to(s.forecast.rows, (b - a, 6)) for s, a, b in segments])
+    rewards = sequence.rewards(0, horizon)
+    assert 0 <= rewards.min() <= rewards.max() <= 1
+    assert rewards.mean(0) == pytest.approx(means.mean(0), abs=5 * 0.5 / horizon**0.5)
+
+    env = started(**setup)
+    for _ in range(steps):
+        env.step(bits(arms, 6))
+    assert env.score().sums == pytest.approx([x[:steps, arms].sum() for x in (rewards, means)])
 
 
 @pytest.mark.parametrize("horizon", [1, 2, 5])

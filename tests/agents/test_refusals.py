@@ -65,7 +65,7 @@ def test_an_env_is_not_a_problem():
     ("name", "env_id", "n_arms", "m"),
     [
         ("exp2", FULL, 1001, 3),
-        ("thompson", FULL, 1001, 3),
+        ("thompson", FULL, 3001, 3),
         ("k-metaplayer", RANDOM_ARM, 100_000, 60_000),
         ("luce-thompson", RANKING, 1001, 3),
         ("maxmin-ucb", MEAN_RANKING, 1001, 3),

@@ -1,7 +1,9 @@
+import itertools
 import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from mset_gym.game.setup import Setup
 from playing import FBWF
@@ -43,7 +45,28 @@ def test_sparse_rewards_are_rare_clicks():
     assert rewards.mean(0) == pytest.approx(means_at(sequence, 0), abs=0.006)
 
 
-@pytest.mark.parametrize("adversary", ["phases", "trap", "sparse"])
+@pytest.mark.parametrize(("options", "shape"), [({}, (2, 200)), ({"alpha": 0.5}, (0.5, 200))])
+def test_each_item_has_a_click_rate_from_a_beta_law(options, shape):
+    sequence = sequence_of("clicks", n_arms=5000, adversary_kwargs=options)
+    assert stats.kstest(means_at(sequence, 0), stats.beta(*shape).cdf).pvalue > 1e-4
+    assert set(sequence.rewards(0, 10).ravel()) == {0, 1}
+
+
+@pytest.mark.parametrize("option", ["alpha", "beta"])
+@pytest.mark.parametrize("value", [0, np.nan, np.inf, "2"])
+def test_clicks_refuse_a_shape_that_no_beta_law_has(option, value):
+    with pytest.raises(ValueError, match=option):
+        sequence_of("clicks", adversary_kwargs={option: value})
+
+
+@pytest.mark.parametrize("shape", list(itertools.product([0.01, 1, 1e6], repeat=2)))
+def test_click_rates_are_chances_at_the_extreme_shapes(shape):
+    options = dict(zip(("alpha", "beta"), shape, strict=True))
+    rates = means_at(sequence_of("clicks", n_arms=500, adversary_kwargs=options), 0)
+    assert 0 <= rates.min() <= rates.max() <= 1
+
+
+@pytest.mark.parametrize("adversary", ["phases", "trap", "sparse", "clicks"])
 def test_one_round_of_two_arms(adversary):
     assert sequence_of(adversary, 1, n_arms=2, m=1).rewards(0, 1).shape == (1, 2)
 
