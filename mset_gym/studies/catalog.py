@@ -12,6 +12,7 @@ STUDIES = {
     "table1": "mset_gym.studies.table1",
     "set-size-scaling": "mset_gym.studies.set_size_scaling",
     "leaderboard": "mset_gym.studies.leaderboard",
+    "tuned-rivals": "mset_gym.studies.tuned_rivals",
     "cascade": "mset_gym.studies.cascade",
     "mnl": "mset_gym.studies.mnl",
     "constrained": "mset_gym.studies.constrained",

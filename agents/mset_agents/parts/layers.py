@@ -27,11 +27,13 @@ class Layers(NamedTuple):
 
     Attributes:
         settled: the arm that the layer settles.
+        tops: how many arms it plays for certain.
         passed: the weight of this layer and all before it.
     """
 
     ranked: Order
     settled: Order
+    tops: Order
     passed: Floats
     base: Floats
     sure: Floats
@@ -42,8 +44,9 @@ class Layers(NamedTuple):
     def uniform(cls, n_arms: int, m: int) -> "Layers":
         """The layers of x = m/K, in which the first has all the weight."""
         arms, pair = np.arange(n_arms, dtype=np.uint32), m * (m - 1) / (n_arms * (n_arms - 1))
+        orders = arms, arms.copy(), np.zeros_like(arms)
         weights = np.ones(n_arms), np.full(n_arms, pair), np.zeros(n_arms)
-        return cls(arms, arms.copy(), *weights, np.zeros((n_arms, 2)), blank_marks(n_arms))
+        return cls(*orders, *weights, np.zeros((n_arms, 2)), blank_marks(n_arms))
 
 
 @kernel
@@ -66,7 +69,7 @@ def decompose(layers: Layers, marginals: Floats, m: int) -> None:
             layers.passed[layer] = played + skipped
         else:
             layers.passed[layer] = 1.0
-        layers.settled[layer] = highest if is_sure else lowest
+        layers.settled[layer], layers.tops[layer] = highest if is_sure else lowest, top
         layers.base[layer], layers.sure[layer] = paired - played * is_sure, is_sure
         top += is_sure
         end -= not is_sure
@@ -74,12 +77,14 @@ def decompose(layers: Layers, marginals: Floats, m: int) -> None:
 
 @kernel
 def draw_layered(layers: Layers, stream: Keys, arms: Ints) -> None:
-    """Fill `arms` with a set from the distribution."""
+    """Fill `arms` with a set from the distribution, in O(m + log K)."""
     ranked, marks = layers.ranked, layers.marks
-    variate, layer, top = next_uniform(stream), 0, 0
-    while layers.passed[np.uint64(layer)] <= variate:
-        top += layers.sure[np.uint64(layer)] > 0
-        layer += 1
+    variate, layer, left = next_uniform(stream), 0, len(ranked)
+    while left > 1:  # bisection, with no branch on the variate
+        half = left // 2
+        layer += half * (layers.passed[np.uint64(layer + half - 1)] <= variate)
+        left -= half
+    top = int(layers.tops[np.uint64(layer)])
     end = len(ranked) - (layer - top)
     for rank in range(top):
         mark(marks, int(ranked[rank]))
