@@ -53,6 +53,14 @@ def run(entry, seed, final, checkpoints=20, unknown=()):
     return Run(entry.name, seeds, rounds, curves, period_ends, plays, 0.25)
 
 
+def probed(run, n=None):
+    """`run` with a probe that gives a number, and one that gives `n` of them or one an arm."""
+    rng = np.random.default_rng([run.seed, *run.name.encode()])
+    shape = len(run.rounds), run.plays.shape[1] if n is None else n
+    probes = {"marginals": rng.random(shape), "eta": rng.random(len(run.rounds))}
+    return run._replace(probes=probes, ends_on_best_set=float(run.seed % 2))
+
+
 def runs_of(entries, seeds=range(5), **options):
     """Later entries have more regret, and a seed's luck is shared by all of them."""
     rng = np.random.default_rng(0)

@@ -43,6 +43,7 @@ def write_tables(
     for stem, table in {"summary": summary, "paired": paired, "curves": curves}.items():
         write_csv(table.assign(kind=kind, confidence=confidence), folder / f"{stem}.csv")
         if stem != "curves":
+            table = table.drop(columns="ends_on_best_set", errors="ignore")
             table = with_headings(table, kind, confidence)
             (folder / f"{stem}.md").write_text(to_markdown(table), encoding="utf-8")
             (folder / f"{stem}.tex").write_text(to_latex(table), encoding="utf-8")
@@ -64,6 +65,7 @@ def with_headings(table: pd.DataFrame, kind: str, confidence: float) -> pd.DataF
             "difference": f"{CAPTIONS[kind]} difference",
             "low": f"{level} low",
             "high": f"{level} high",
+            "ends_on_best_set": "Ends on best set",
             "interval_for": "Interval for",
         }
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,8 @@ class Outcome:
         plays: how often each arm (column) was played in each period (row), summed over the runs.
             Its integers may be as narrow as a byte.
         first_plays: the same for the first run alone.
+        ends_on_best_set: for each run 1 or 0, or NaN if that is unknown.
+        probes: by name, indexed by run, checkpoint and, unless the probe gives a number, element.
     """
 
     entry: Entry
@@ -41,6 +44,8 @@ class Outcome:
     period_ends: Ints
     plays: Ints
     first_plays: Ints
+    ends_on_best_set: list[float]
+    probes: dict[str, Floats]
 
     @property
     def period_lengths(self) -> Ints:
@@ -63,6 +68,14 @@ class Outcome:
         return not np.isnan(self.curve(kind)[:, -1]).any()
 
 
+class _Finished(NamedTuple):
+    seeds: Seeds
+    seconds: float
+    repairs: int
+    ends_on_best_set: float
+    probes: Mapping[str, Floats]
+
+
 class Tally:
     """Gathers an entry's runs in any order, without holding on to each one's plays.
 
@@ -72,7 +85,7 @@ class Tally:
     def __init__(self, entry: Entry, rows: Mapping[int, int]) -> None:
         self._entry, self._rows = entry, rows
         self._plays: np.ndarray = np.zeros((), np.uint8)
-        self.finished: dict[int, tuple[Seeds, float, int]] = {}
+        self.finished: dict[int, _Finished] = {}
 
     def add(self, run: Run) -> None:
         """Count `run`."""
@@ -85,14 +98,16 @@ class Tally:
         # A sweep holds these counts for every point, so they are as narrow as can be.
         width = np.min_scalar_type(int(self._plays.max()) + int(run.plays.max()))
         plays = np.add(self._plays, run.plays, dtype=width, casting="unsafe")
-        record = Seeds._make(map(int, run.seeds)), float(run.seconds), int(run.repairs)
+        numbers = float(run.seconds), int(run.repairs), float(run.ends_on_best_set)
+        record = _Finished(Seeds._make(map(int, run.seeds)), *numbers, run.probes)
         # In one statement, so that Ctrl-C cannot leave a run half counted.
         self.finished[row], self._first, self._plays = record, first, plays
 
     def outcome(self) -> Outcome:
         """What the runs so far, one at least, came to."""
         rows, (_, first) = sorted(self.finished), self._first
-        seeds, seconds, repairs = zip(*map(self.finished.__getitem__, rows), strict=True)
+        records = map(self.finished.__getitem__, rows)
+        seeds, seconds, repairs, ends_on_best_set, probes = zip(*records, strict=True)
         return Outcome(
             self._entry,
             list(seeds),
@@ -103,7 +118,20 @@ class Tally:
             first.period_ends.astype(np.int64),
             self._plays,
             first.plays,
+            list(ends_on_best_set),
+            {probe: stacked_probe([its[probe] for its in probes]) for probe in first.probes},
         )
+
+
+def stacked_probe(runs: Sequence[Floats]) -> Floats:
+    """A probe's values in one array. Where a run's vectors are shorter than another's, NaN."""
+    if len({run.shape for run in runs}) == 1:
+        return np.array(runs, np.float64)
+    vectors = [run.reshape(len(run), -1) for run in runs]
+    stacked = np.full((len(runs), len(runs[0]), max(run.shape[1] for run in vectors)), np.nan)
+    for padded, run in zip(stacked, vectors, strict=True):
+        padded[:, : run.shape[1]] = run
+    return stacked
 
 
 def stacked_curves(curves: Sequence[Floats]) -> Floats:

@@ -19,7 +19,7 @@ _Settings = tuple[tuple[str, str], ...]  # swept keys, each with its value as te
 _MOST_PANELS = 12
 _FEW_LINES = len(COLOURS)
 _MOST_NAMED = 16
-_GREY: dict[str, Any] = {"color": "#BBBBBB", "linewidth": 0.7, "zorder": 1.5}
+GREY: dict[str, Any] = {"color": "#BBBBBB", "linewidth": 0.7, "zorder": 1.5}
 
 
 class Line(NamedTuple):
@@ -31,7 +31,7 @@ class Line(NamedTuple):
 
     def style(self, marker: bool = False) -> dict[str, Any]:
         """Its keywords for `Axes.plot`."""
-        return _GREY if self.label is None else line_style(self.number, marker)
+        return GREY if self.label is None else line_style(self.number, marker)
 
 
 class Panels:
@@ -44,7 +44,12 @@ class Panels:
     """
 
     def __init__(
-        self, outcomes: Sequence[Outcome], kind: str, along: str | None, ax: Axes | None
+        self,
+        outcomes: Sequence[Outcome],
+        kind: str,
+        along: str | None,
+        ax: Axes | None,
+        by_entry: bool = False,
     ) -> None:
         entries = [outcome.entry for outcome in outcomes]
         keys = [key for key in swept_keys(entries) if key != along]
@@ -57,6 +62,10 @@ class Panels:
                 if set(_settings(entry, split)) <= set(panel):
                     label = _line_label(entry, rest) if along or split else entry.name
                     grouped[_in_words(panel)][label].append(outcome)
+        if by_entry:
+            if len(outcomes) > (most := _MOST_PANELS if ax is None else 1):
+                raise ValueError(f"Each entry needs a panel: choose up to {most} with `names`.")
+            grouped = {outcome.entry.name: {"": [outcome]} for outcome in outcomes}
 
         labels = list(dict.fromkeys(label for lines in grouped.values() for label in lines))
         named = labels if len(labels) <= _MOST_NAMED else _leaders(grouped, kind)
@@ -82,7 +91,7 @@ class Panels:
         """Label the figure. `legend` maps each label to its line."""
         first, *others = self.lines
         if self.n_grey:
-            legend = legend | {f"{self.n_grey:,} others": first.plot([], [], **_GREY)[0]}
+            legend = legend | {f"{self.n_grey:,} others": first.plot([], [], **GREY)[0]}
         handles, labels = list(legend.values()), [_fitted(label, 70) for label in legend]
         longest = min(70, max(map(len, legend), default=0))
         if others:

@@ -72,6 +72,7 @@ def write_report(
         level=f"{100 * confidence:g}%",
         summaries=summaries,
         figures=_figures(results, kind, confidence) if outcomes else {},
+        tuning=_table(_tuning(results)),
         caveat=pinning.caveat(results.entries.values()),
         paired=_table(_paired(groups, kind, confidence)),
         n_pairs=pairing.count_pairs(groups),
@@ -99,6 +100,22 @@ def _table(table: pd.DataFrame) -> _Table:
 def _summary(results: Results, kind: str, confidence: float) -> pd.DataFrame:
     table = pinning.spelled_out(results.summary(kind, confidence), results.entries)
     return with_headings(table, kind, confidence)
+
+
+def _tuning(results: Results) -> pd.DataFrame:
+    """What was chosen from what, once for all the points of a sweep that share it."""
+    rows = [
+        (
+            results.entries[row["name"]].label,
+            row["option"],
+            _as_text(row["chosen"]) + " ⚠ at the edge" * row["at_edge"],
+            _as_text(row["grid"]),
+            f"{CAPTIONS[row['kind']]} on {len(row['seeds']):,} seeds",
+        )
+        for row in results.tuning.to_dict("records")
+    ]
+    columns = ["Agent", "Option", "Chosen", "From", "By"]
+    return pd.DataFrame(rows, columns=columns).drop_duplicates()
 
 
 def _paired(groups: list[list[Outcome]], kind: str, confidence: float) -> pd.DataFrame:

@@ -110,7 +110,10 @@ class Results:
 
     @cached_property
     def final(self) -> pd.DataFrame:
-        """One row a run: name, label, swept keys, seed, the last values, seconds, repairs."""
+        """One row a run: name, label, swept keys, seed, the last values, seconds, repairs.
+
+        Where a best fixed set is known, ends_on_best_set follows: 1 if the last round played one.
+        """
         return tables.final_table(self._finished)
 
     @cached_property
@@ -128,6 +131,23 @@ class Results:
         return {n: tables.play_table(o, o.first_plays, 1) for n, o in self.outcomes.items()}
 
     @cached_property
+    def probes(self) -> dict[str, pd.DataFrame]:
+        """By probe, a row for each checkpoint of each run: name, seed, round, and what it gave.
+
+        That is `value` for a number, and the columns 0, 1, ... for a vector.
+        """
+        names = dict.fromkeys(probe for outcome in self._finished for probe in outcome.probes)
+        return {probe: tables.probe_table(self._finished, probe) for probe in names}
+
+    @cached_property
+    def tuning(self) -> pd.DataFrame:
+        """One row for each option that `tune` chose: name, option, chosen, grid, at_edge.
+
+        The seeds and the kind of regret that chose it follow.
+        """
+        return tables.tuning_table(self.entries.values())
+
+    @cached_property
     def kinds(self) -> list[str]:
         """The kinds that were scored, for one entry at least."""
         kinds = [*REGRET_COLUMNS, *WEAKER_COLUMNS, "utility"]
@@ -136,7 +156,8 @@ class Results:
     def summary(self, kind: str | None = None, confidence: float | None = None) -> pd.DataFrame:
         """Final regret, one row an entry: name, seeds (how many finished), mean, low, high.
 
-        In a sweep, label and the swept keys follow name.
+        In a sweep, label and the swept keys follow name. Where a best fixed set is known, high is
+        followed by ends_on_best_set: the share of runs that played one in their last round.
         """
         entries = list(self.entries.values())
         table = tables.summary_table(entries, self.outcomes, *self.measure(kind, confidence))
@@ -225,8 +246,31 @@ class Results:
         shown, options = self._to_plot(kind, names, bounds, log, title)
         return plot_sweep(shown, key, kind, confidence, ax=ax, **options)
 
+    def plot_probe(
+        self,
+        probe: str | None = None,
+        confidence: float | None = None,
+        *,
+        seed: int | str | None = None,
+        names: Iterable[str] | None = None,
+        ax: "Axes | None" = None,
+        log: bool | None = None,
+        title: str | None = None,
+    ) -> "Figure":
+        """A probe over the rounds, by default the first. A vector gets a panel for each entry.
+
+        `seed` is the run to show, or "mean" for the mean over seeds. The default is that mean if
+        all seeds have one instance, and else the first seed, as other arms are good on each.
+        The other options are those of `plot`.
+        """
+        from mset_gym.results.probe_plots import plot_probe
+
+        _, confidence = self.measure(None, confidence)
+        shown, options = self._to_plot("utility", names, False, log, title)
+        return plot_probe(shown, probe, confidence, seed, ax, options["log"], options["title"])
+
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write results.json and two Parquet files in `folder`, leaving its other files alone.
+        """Write results.json and its Parquet files in `folder`, leaving its other files alone.
 
         Raises:
             FileExistsError: if it holds different results, unless `overwrite` is true.

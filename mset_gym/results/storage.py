@@ -1,4 +1,4 @@
-"""The saved format: results.json and the two Parquet files that it names.
+"""The saved format: results.json and the Parquet files that it names.
 
 The Parquet files carry the digest of the results in their names and are written first. Replacing
 results.json is therefore the one step that turns a folder from the old results to the new.
@@ -11,10 +11,13 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
@@ -22,12 +25,12 @@ from filelock import FileLock
 from mset_gym.game.problem import Problem
 from mset_gym.results.outcome import COLUMNS, Outcome, stacked_curves
 from mset_gym.results.records import Entry, Failure, Seeds
-from mset_gym.results.tables import curve_table
+from mset_gym.results.tables import checkpoint_columns, curve_table
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "results.json"
 _DATA_FILE = re.compile(
-    r"(table|plays)-[0-9a-f]{16}\.parquet(.*\.partial)?|results\.json.*\.partial"
+    r"(table|plays|probes)-[0-9a-f]{16}\.parquet(.*\.partial)?|results\.json.*\.partial"
 )
 
 
@@ -45,18 +48,20 @@ def write(contents: Contents, folder: Path, overwrite: bool) -> None:
     """Save `contents` in `folder`. If that fails at any point, what was there still loads."""
     described = _describe(contents)
     digest = _digest(described, contents.outcomes)
-    files = {part: f"{part}-{digest[:16]}.parquet" for part in ("table", "plays")}
+    parts = {"table": _curves, "plays": _plays}
+    if any(outcome.probes for outcome in contents.outcomes):
+        parts["probes"] = _probes
+    files = {part: f"{part}-{digest[:16]}.parquet" for part in parts}
     manifest = json.dumps({"format": FORMAT, "digest": digest, "files": files, **described})
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".results.lock"):
-        if not overwrite and _holds_other(folder / MANIFEST, digest):
+        if not overwrite and _holds_other(folder, contents, digest):
             raise FileExistsError(
                 f"{folder} holds other results. Choose another folder, or pass overwrite=True."
             )
-        with replacing(folder / files["table"]) as file:
-            _write_parquet(_curves(contents.outcomes), file)
-        with replacing(folder / files["plays"]) as file:
-            _write_parquet(_plays(contents.outcomes), file)
+        for part, tabulate in parts.items():
+            with replacing(folder / files[part]) as file:
+                _write_parquet(tabulate(contents.outcomes), file)
         with replacing(folder / MANIFEST) as file:
             file.write(manifest.encode())
         for path in folder.iterdir():
@@ -77,10 +82,9 @@ def read(folder: Path) -> Contents:
             f" reads format {FORMAT}. Upgrade mset-gym to open them."
         )
     with _reading(folder / MANIFEST):
-        table = _read_parquet(folder / manifest["files"]["table"])
-        plays = _read_parquet(folder / manifest["files"]["plays"])
+        parts = {part: _read_parquet(folder / name) for part, name in manifest["files"].items()}
         entries = _entries(manifest)
-        outcomes = list(_outcomes(manifest["runs"], entries, table, plays))
+        outcomes = list(_outcomes(manifest["runs"], entries, **parts))
         failures = [Failure(**failure) for failure in manifest["failures"]]
         contents = Contents(entries, outcomes, failures, manifest["settings"], manifest["versions"])
         is_intact = _digest(manifest, outcomes) == manifest["digest"]
@@ -114,11 +118,17 @@ def _describe(contents: Contents) -> dict[str, Any]:
                 "seeds": outcome.seeds,
                 "seconds": outcome.seconds,
                 "repairs": outcome.repairs,
+                "ends_on_best_set": [None if np.isnan(e) else e for e in outcome.ends_on_best_set],
+                "probes": _probe_shapes(outcome),
             }
             for outcome in contents.outcomes
         ],
         "failures": [failure._asdict() for failure in contents.failures],
     }
+
+
+def _probe_shapes(outcome: Outcome) -> dict[str, tuple[int, ...]]:
+    return {probe: values.shape[2:] for probe, values in outcome.probes.items()}
 
 
 def _digest(described: dict[str, Any], outcomes: list[Outcome]) -> str:
@@ -132,18 +142,44 @@ def _digest(described: dict[str, Any], outcomes: list[Outcome]) -> str:
             digest.update(np.ascontiguousarray(array).data)
         if np.nansum(each.repairs):  # format 1 has none
             digest.update(json.dumps(each.repairs).encode())
+        if not np.isnan(each.ends_on_best_set).all():  # nor has format 2 these, or probes
+            digest.update(json.dumps(each.ends_on_best_set).encode())
+        for probe, values in sorted(each.probes.items()):
+            digest.update(json.dumps([probe, values.shape]).encode() + values.tobytes())
     return digest.hexdigest()
 
 
-def _holds_other(manifest: Path, digest: str) -> bool:
+def _holds_other(folder: Path, contents: Contents, digest: str) -> bool:
+    if not (folder / MANIFEST).exists():
+        return False
     try:
-        return manifest.exists() and json.loads(manifest.read_bytes())["digest"] != digest
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] >= FORMAT:
+            return manifest["digest"] != digest
+        # An older format has other digests for the same runs, and does not say how they ended.
+        saved = read(folder)
+        bare = [replace(o, ends_on_best_set=[np.nan] * len(o.seeds)) for o in contents.outcomes]
+        return _digest(_describe(saved), saved.outcomes) != _digest(_describe(contents), bare)
     except (ValueError, LookupError, TypeError):
         return True
 
 
 def _curves(outcomes: list[Outcome]) -> pa.Table:
-    table = curve_table(outcomes)
+    return _arrow(curve_table(outcomes))
+
+
+def _probes(outcomes: list[Outcome]) -> pa.Table:
+    parts = []
+    for outcome in outcomes:
+        places = pd.DataFrame(checkpoint_columns([outcome])).astype({"seed": str})
+        for probe, values in outcome.probes.items():
+            offsets = np.arange(len(places) + 1) * prod(values.shape[2:])
+            lists = pa.LargeListArray.from_arrays(offsets, values.ravel())
+            parts.append(_arrow(places.assign(probe=probe)).append_column("values", lists))
+    return pa.concat_tables(parts)
+
+
+def _arrow(table: pd.DataFrame) -> pa.Table:
     if table["seed"].dtype == object:  # past 64 bits
         table["seed"] = table["seed"].astype(str)
     return pa.Table.from_pandas(table, preserve_index=False)
@@ -172,7 +208,11 @@ def _entries(manifest: dict[str, Any]) -> list[Entry]:
 
 
 def _outcomes(
-    runs: list[dict[str, Any]], entries: list[Entry], table: pa.Table, plays: pa.Table
+    runs: list[dict[str, Any]],
+    entries: list[Entry],
+    table: pa.Table,
+    plays: pa.Table,
+    probes: pa.Table = None,
 ) -> Iterator[Outcome]:
     by_name = {entry.name: entry for entry in entries}
     for its in runs:
@@ -183,6 +223,10 @@ def _outcomes(
             rows[column].to_numpy() if column in rows.column_names else np.full(len(rows), np.nan)
             for column in COLUMNS.values()
         ]
+        probed = {}
+        for probe, its_shape in its.get("probes", {}).items():
+            values, probes = probes[: len(rows)]["values"], probes[len(rows) :]
+            probed[probe] = np.array(values.combine_chunks().flatten()).reshape(*shape, *its_shape)
         yield Outcome(
             by_name[its["name"]],
             [Seeds(*numbers) for numbers in its["seeds"]],
@@ -193,6 +237,8 @@ def _outcomes(
             np.array(periods["round"]),
             np.stack(periods["plays"].to_numpy()),
             np.stack(periods["first_plays"].to_numpy()),
+            np.array(its.get("ends_on_best_set", [None] * shape[0]), np.float64).tolist(),
+            probed,
         )
 
 

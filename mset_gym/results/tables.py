@@ -18,15 +18,42 @@ def seed_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["name", *Seeds._fields])
 
 
-def curve_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    """One row for each checkpoint of each run."""
+def checkpoint_columns(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """The name, seed and round of each checkpoint of each run."""
     runs = seed_table(outcomes)
     lengths = [len(outcome.rounds) for outcome in outcomes for _ in outcome.seeds]
     columns = {key: runs[key].array.repeat(lengths) for key in ("name", "seed")}
-    columns["round"] = _joined(np.tile(each.rounds, len(each.seeds)) for each in outcomes)
+    return columns | {"round": _joined(np.tile(o.rounds, len(o.seeds)) for o in outcomes)}
+
+
+def curve_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    """One row for each checkpoint of each run."""
+    columns = checkpoint_columns(outcomes)
     for kind, column in shown_columns(outcomes).items():
         columns[column] = _joined(outcome.curve(kind).ravel() for outcome in outcomes)
     return pd.DataFrame(columns, copy=False)
+
+
+def probe_table(outcomes: Sequence[Outcome], probe: str) -> pd.DataFrame:
+    """One row for each checkpoint of each run that has `probe`, with its value or its elements."""
+    probed = [outcome for outcome in outcomes if probe in outcome.probes]
+    parts = [
+        pd.DataFrame(np.concatenate(values), columns=None if values.ndim == 3 else ["value"])
+        for values in (outcome.probes[probe] for outcome in probed)
+    ]
+    return pd.DataFrame(checkpoint_columns(probed)).join(pd.concat(parts, ignore_index=True))
+
+
+def tuning_table(entries: Iterable[Entry]) -> pd.DataFrame:
+    """One row for each option that `tune` chose."""
+    rows = [
+        (name, key, its["chosen"][key], grid, key in its["at_edge"], its["seeds"], its["kind"])
+        for name, its in ((entry.name, entry.tuning) for entry in entries if entry.tuning)
+        for key, grid in its["grid"].items()
+    ]
+    columns = ["name", "option", "chosen", "grid", "at_edge", "seeds", "kind"]
+    # As objects, so that a chosen 2 or None does not turn into 2.0 or NaN.
+    return pd.DataFrame(rows, columns=columns, dtype=object).astype({"at_edge": bool})
 
 
 def final_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
@@ -39,7 +66,7 @@ def final_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
         table[column] = _joined(outcome.curve(kind)[:, -1] for outcome in outcomes)
     table["seconds"] = _joined(outcome.seconds for outcome in outcomes)
     table["repairs"] = _joined(outcome.repairs for outcome in outcomes)
-    return table
+    return _with_best_set(table, _joined(outcome.ends_on_best_set for outcome in outcomes))
 
 
 def summary_table(
@@ -54,7 +81,9 @@ def summary_table(
     ]
     table["seeds"] = [len(values) for values in finals]
     estimates = [estimate_mean(v if len(v) else [np.nan], confidence) for v in finals]
-    return table.join(pd.DataFrame(estimates, columns=Estimate._fields))
+    shares = {name: np.mean(outcome.ends_on_best_set) for name, outcome in outcomes.items()}
+    table = table.join(pd.DataFrame(estimates, columns=Estimate._fields))
+    return _with_best_set(table, [shares.get(entry.name, np.nan) for entry in entries])
 
 
 def mean_curve_table(outcomes: Sequence[Outcome], kind: str, confidence: float) -> pd.DataFrame:
@@ -78,6 +107,10 @@ def play_table(outcome: Outcome, plays: Ints, n_runs: int) -> pd.DataFrame:
         columns=pd.Index(outcome.entry.arm_names or range(plays.shape[1]), name="arm"),
         copy=False,
     )
+
+
+def _with_best_set(table: pd.DataFrame, values: Any) -> pd.DataFrame:
+    return table if np.isnan(values).all() else table.assign(ends_on_best_set=values)
 
 
 def _entry_table(entries: Sequence[Entry]) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from mset_gym import Results
 from mset_gym.results.records import Failure
-from synthetic_results import AWKWARD, entry, grid, results_of
+from synthetic_results import AWKWARD, entry, grid, probed, results_of, runs_of
 
 
 def assert_same(ours, theirs):
@@ -23,7 +23,7 @@ def assert_same(ours, theirs):
         pd.testing.assert_frame_equal(
             getattr(ours, table), getattr(theirs, table), check_exact=True
         )
-    for plays in ("plays", "first_seed_plays"):
+    for plays in ("plays", "first_seed_plays", "probes"):
         for name, table in getattr(ours, plays).items():
             pd.testing.assert_frame_equal(table, getattr(theirs, plays)[name], check_exact=True)
     for record in ("entries", "failures", "settings", "versions"):
@@ -80,6 +80,37 @@ def test_a_stored_sample_of_format_2_opens():
     # Each round, the best of the arms that pay 1, 0.5 and 0.25 gives 1 under the max.
     final = results.final.set_index("name").loc["max"]
     assert final.regret == final.single_arm_regret == 4 - final.utility
+
+
+@pytest.mark.parametrize("sample", ["format-1", "format-2"])
+def test_an_older_format_is_saved_again_in_its_own_folder_or_another(sample, tmp_path):
+    own = shutil.copytree(Path(__file__).with_name(sample), tmp_path / "own")
+    results = Results.load(own)
+    assert "ends_on_best_set" not in results.final
+    with pytest.raises(FileExistsError):
+        results_of("a").save(own)
+    for folder in (own, tmp_path / "other"):
+        results.save(folder)
+        assert_same(results, Results.load(folder))
+
+
+def test_probes_tuning_and_last_sets_come_back(tmp_path):
+    tuning = {"grid": {"eta": [None, 2]}, "chosen": {"eta": 2}, "at_edge": ["eta"]}
+    entries = [entry("a"), replace(entry("b", n_arms=5), tuning=tuning), entry("c"), entry("d")]
+    widths = {"a": None, "b": None, "d": 0}
+    runs = [
+        probed(run, widths[run.name]) if run.name in widths else run
+        for run in runs_of(entries, [2**70, 1])
+    ]
+    runs[0].probes["marginals"][0, :2] = float("nan"), float("inf")
+    results = Results.from_runs(entries, runs, [], {})
+    results.save(tmp_path)
+    assert_same(results, Results.load(tmp_path))
+    runs[0].probes["eta"][3] += 1e-9
+    with pytest.raises(FileExistsError):
+        Results.from_runs(entries, runs, [], {}).save(tmp_path)
+    results_of("a").save(tmp_path, overwrite=True)
+    assert not list(tmp_path.glob("probes-*"))
 
 
 def test_only_different_results_need_overwrite(tmp_path):
@@ -156,7 +187,7 @@ def edit(old, new):
         ("results.json", lambda path: os.truncate(path, 200), "results.json is damaged"),
         ("results.json", edit('"m": 4', '"m": 3'), "changed after saving"),
         ("results.json", edit('"runs"', '"nuns"'), "results.json is damaged"),
-        ("results.json", edit('"format": 2', '"format": 3'), "format 3.*Upgrade"),
+        ("results.json", edit('"format": 3', '"format": 4'), "format 4.*Upgrade"),
         ("results.json", Path.unlink, "has no results.json"),
     ],
 )
