@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from mset_gym.results.report import write_report as write_report
     from mset_gym.results.results import Results as Results
     from mset_gym.runs.compare import compare as compare
+    from mset_gym.runs.tuning import tune as tune
 
 __version__ = "0.1.0"
 
@@ -50,6 +51,7 @@ _LAZY = {
     "check_agent": "agent_api.check",
     "compare": "runs.compare",
     "read_rewards": "reading",
+    "tune": "runs.tuning",
     "write_report": "results.report",
 }
 __all__ = ["GAMES", "Adversary", "Agent", "Frozen", "Game", "Learner", "MSet", "Problem"]

@@ -15,6 +15,7 @@ MAX_VECTOR_CELLS = 100_000_000  # sub-envs x the numbers that each holds
 MAX_RUNS = 1_000_000  # entries x seeds, over a whole sweep
 MAX_CHECKPOINTS = 100_000
 MAX_CURVE_POINTS = 200_000_000  # runs x checkpoints
+MAX_PROBE_VALUES = 200_000_000  # runs x checkpoints x the numbers that the probes give
 MAX_PLAY_COUNTS = 1_000_000_000  # entries x periods x K, the counts behind Results.plays
 MAX_REVEALED_REWARDS = 200_000_000  # rounds x K, in one call of hidden_rewards
 MAX_TABLE_COLUMNS = 100_000  # of a CSV file, Parquet file or DataFrame

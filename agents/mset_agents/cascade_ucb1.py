@@ -3,8 +3,9 @@
 import math
 
 from mset_agents.parts.cascade import CascadeAgent, Views, list_highest
+from mset_agents.parts.marginals import leader_chances
 from mset_gym import kernel
-from mset_gym.arrays import Ints, Keys
+from mset_gym.arrays import Floats, Ints, Keys
 
 
 class CascadeUCB1(CascadeAgent):
@@ -18,6 +19,10 @@ class CascadeUCB1(CascadeAgent):
     """
 
     guarantee = "O(log T) when rewards are fixed; none otherwise."
+
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return leader_chances(self, self.problem.m)
 
     @staticmethod
     @kernel

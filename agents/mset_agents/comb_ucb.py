@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mset_agents.parts.marginals import known_if, leader_chances
 from mset_agents.parts.ranges import rate
 from mset_agents.parts.ranking import take_highest
 from mset_gym import CompiledAgent, Feedback, Problem, kernel, next_uniform, parts, with_oracle
@@ -52,6 +53,11 @@ class CombUCB(CompiledAgent):
             scratch=np.zeros(problem.n_arms),
             family=problem.actions.new_state(),
         )
+
+    @known_if(lambda agent: agent.state.is_m_sets)
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return leader_chances(self, self.problem.m)
 
     @with_oracle
     def choose(state: Any, stream: Keys, arms: Ints, oracle: Any) -> None:

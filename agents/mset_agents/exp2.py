@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mset_agents.parts.dense import blank_matrix, eliminate, substitute
+from mset_agents.parts.marginals import mixed_with_uniform, product_marginals
 from mset_agents.parts.product import Product, add_score, draw_product, pair_marginals, refresh
 from mset_agents.parts.ranges import rate
 from mset_agents.parts.subsets import blank_marks, draw_uniform
@@ -62,6 +63,11 @@ class Exp2(CompiledAgent):
             scratch=np.zeros((m + 1, n_arms + 1)),
             marks=blank_marks(n_arms),
         )
+
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        state = self.state
+        return mixed_with_uniform(product_marginals(state.sets), state.gamma, self.problem.m)
 
     @staticmethod
     @kernel

@@ -75,6 +75,10 @@ class Hybrid(CompiledAgent):
         point = Point.uniform(n_arms, m, dual=gamma * surplus - math.sqrt(n_arms / m) / 2)
         self.state = State(boldness, gamma, np.ones(1), point)
 
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return self.state.point.marginals.copy()
+
     @staticmethod
     @kernel
     def choose(state: State, stream: Keys, arms: Ints) -> None:

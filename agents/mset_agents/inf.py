@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from mset_agents.parts.marginals import listed_marginals
 from mset_agents.parts.ranges import rate
 from mset_agents.parts.subsets import blank_marks, collect, mark
 from mset_gym import CompiledAgent, Problem, kernel, next_uniform, parts
@@ -84,6 +85,13 @@ class Inf(CompiledAgent):
             marks=blank_marks(n_arms),
             distances=np.full(n_sets, math.sqrt(n_sets)),
         )
+
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        state = self.state
+        chances = (1 - state.gamma) / state.distances**2 + state.gamma / len(state.distances)
+        by_size = enumerate(np.split(chances, np.cumsum(state.sets_by_size)))
+        return np.sum([listed_marginals(p, state.n_arms, size) for size, p in by_size if len(p)], 0)
 
     @staticmethod
     @kernel

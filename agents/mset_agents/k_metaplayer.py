@@ -4,10 +4,11 @@ import math
 from typing import NamedTuple
 
 from mset_agents.parts.estimators import loss_estimate
+from mset_agents.parts.marginals import product_marginals
 from mset_agents.parts.product import Product, add_score, draw_product, marginal, refresh
 from mset_agents.parts.ranges import LEAST_CHANCE, rate
 from mset_gym import CompiledAgent, Feedback, Problem, kernel
-from mset_gym.arrays import Ints, Keys
+from mset_gym.arrays import Floats, Ints, Keys
 from mset_gym.parts.numbering import log_set_count
 
 
@@ -36,6 +37,10 @@ class KMetaplayer(CompiledAgent):
         n_arms, m = problem.n_arms, problem.m
         eta = rate("eta", eta, math.sqrt(log_set_count(n_arms, m) / (m * n_arms * problem.horizon)))
         self.state = State(eta, Product.uniform(n_arms, m))
+
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return product_marginals(self.state.sets)
 
     @staticmethod
     @kernel

@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mset_agents.parts.estimators import loss_estimate
+from mset_agents.parts.marginals import known_if, tree_chances
 from mset_agents.parts.ranges import LEAST_CHANCE, rate
 from mset_agents.parts.subsets import blank_marks, collect, mark
 from mset_agents.parts.systematic import draw_from_tree, rescale, set_weight, sum_tree, weight_of
@@ -65,6 +66,11 @@ class Mse3(CompiledAgent):
             pointer=np.zeros(1),
             marks=blank_marks(n_arms),
         )
+
+    @known_if(lambda agent: not agent.state.is_list)
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return 1 - (1 - tree_chances(self.state.weights, self.problem.n_arms)) ** self.problem.m
 
     @staticmethod
     @kernel

@@ -49,6 +49,10 @@ class Osma(CompiledAgent):
         eta = rate("eta", eta, math.sqrt(2 * m * math.log(spread) / (n_arms * problem.horizon)))
         self.state = State(eta, np.full(n_arms, m / n_arms))
 
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return self.state.marginals.copy()
+
     @staticmethod
     @kernel
     def choose(state: State, stream: Keys, arms: Ints) -> None:

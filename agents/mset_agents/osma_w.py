@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mset_agents.parts.estimators import winner_estimate
+from mset_agents.parts.marginals import mixed_with_uniform, tree_chances
 from mset_agents.parts.projections import cap_one
 from mset_agents.parts.ranges import LEAST_CHANCE, rate
 from mset_agents.parts.subsets import blank_marks, draw_uniform
@@ -54,6 +55,11 @@ class OsmaW(CompiledAgent):
         eta = rate("eta", eta, min(tuned, (3 - math.e) / n_arms))
         epsilon = rate("epsilon", epsilon, min(1, eta * n_arms), high=1)
         self.state = State(n_arms, eta, epsilon, sum_tree(n_arms), np.zeros(m), blank_marks(n_arms))
+
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        state, m = self.state, self.problem.m
+        return mixed_with_uniform(m * tree_chances(state.weights, state.n_arms), state.epsilon, m)
 
     @staticmethod
     @kernel

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mset_agents.parts.marginals import leader_chances, listed_marginals
 from mset_agents.parts.ranking import highest
 from mset_gym import CompiledAgent, Problem, kernel, parts
 from mset_gym.agent_api.compiled import AnyFeedback
@@ -40,6 +41,10 @@ class SetUCBV(CompiledAgent):
         n_sets = enumerable_sets(problem.n_arms, problem.m, "The agent 'mse3' lists no sets.")
         by_set = (np.zeros(n_sets) for _ in range(4))
         self.state = State(problem.n_arms, problem.m, np.ones(1), *by_set)
+
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return listed_marginals(leader_chances(self, 1), self.problem.n_arms, self.problem.m)
 
     @staticmethod
     @kernel

@@ -8,7 +8,7 @@ from mset_agents.parts.systematic import draw_systematic
 from mset_agents.parts.tsallis import Tsallis, ascend
 from mset_gym import CompiledAgent, Problem, kernel, parts
 from mset_gym.agent_api.compiled import AnyFeedback
-from mset_gym.arrays import Ints, Keys
+from mset_gym.arrays import Floats, Ints, Keys
 
 _LEAST_MARGINAL = 1e-16  # for rounding's sake; it costs at most 1 at the largest K and T
 
@@ -34,6 +34,10 @@ class TsallisL(CompiledAgent):
         super().__init__(problem, seed)
         eta = rate("eta", eta, math.sqrt(2 / (problem.m * problem.horizon)), high=1e3)
         self.state = Tsallis.uniform(problem.n_arms, problem.m, eta, _LEAST_MARGINAL)
+
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return self.state.point.marginals.copy()
 
     @staticmethod
     @kernel

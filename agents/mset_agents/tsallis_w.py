@@ -9,7 +9,7 @@ from mset_agents.parts.systematic import draw_systematic
 from mset_agents.parts.tsallis import Tsallis, ascend
 from mset_gym import CompiledAgent, Problem, kernel, parts
 from mset_gym.agent_api.compiled import AnyFeedback
-from mset_gym.arrays import Ints, Keys
+from mset_gym.arrays import Floats, Ints, Keys
 from mset_gym.options import flag
 
 
@@ -72,6 +72,10 @@ class TsallisW(CompiledAgent):
         usual = min(4 * most / horizon, m / n_arms)
         alpha = rate("alpha", alpha, usual, low=1e-10, high=m / n_arms)
         self.state = State(base, slope, Tsallis.uniform(n_arms, m, eta, alpha))
+
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return self.state.mirror.point.marginals.copy()
 
     @staticmethod
     @kernel

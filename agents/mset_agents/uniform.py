@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mset_agents.parts.marginals import known_if
 from mset_agents.parts.subsets import blank_marks, draw_uniform, shuffle
 from mset_gym import CompiledAgent, Feedback, Problem, kernel, next_uniform, parts
 from mset_gym.arrays import Floats, Ints, Keys
@@ -36,6 +37,16 @@ class Uniform(CompiledAgent):
         chances = actions.size_chances()[:-1] if isinstance(actions, parts.AtMost) else np.empty(0)
         marks = blank_marks(problem.n_arms)
         self.state = State(problem.n_arms, actions.is_ordered, np.cumsum(chances), marks)
+
+    @known_if(lambda agent: not isinstance(agent.problem.actions, parts.Oracle))
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        actions, n_arms = self.problem.actions, self.problem.n_arms
+        if self._asks_only_for_a_size:
+            return np.full(n_arms, (actions.m - self.state.smaller.sum()) / n_arms)
+        actions.check_listable("The marginals of uniform play are counted over them.")
+        members = actions.members()
+        return np.bincount(members.ravel(), minlength=n_arms)[:n_arms] / len(members)
 
     @property
     def _asks_only_for_a_size(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from mset_gym.agent_api.calibration import check_marginals
 from mset_gym.agent_api.global_random import globals_seeded
 from mset_gym.agent_api.inspection import changed, global_generators, own_generators, shared_values
 from mset_gym.agent_api.interfaces import AgentError, Frozen, Learner
@@ -38,6 +39,7 @@ def check_agent(
     - missing methods, wrong signatures, exceptions and invalid actions;
     - randomness that is unseeded, comes from a global generator, or ignores the seed;
     - state that is shared between instances;
+    - a `marginals()` that is at odds with what `act` plays;
     - in a compiled agent, NaN in its state, and reads of feedback that the env hides.
 
     A deterministic agent may ignore its seed, and instances may share a cache. It does not judge
@@ -50,6 +52,8 @@ def check_agent(
     rounds = min(whole("rounds", rounds, 1), problem.horizon)
     subject = Subject(find_agent(factory), dict(agent_options or {}), make_env, rounds)
     _check_runs(subject, problem)
+    if env_options["invalid_action"] == "raise" and not isinstance(subject.agent, Learner):
+        check_marginals(subject, problem)
 
 
 def _check_runs(subject: Subject, problem: Any) -> None:

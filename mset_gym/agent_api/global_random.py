@@ -22,21 +22,30 @@ def global_states() -> dict[str, Any]:
 
 
 @contextmanager
+def globals_kept() -> Iterator[None]:
+    """Leave them all afterwards as they were before."""
+    with ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_rng_state, torch.get_rng_state())
+        yield
+
+
+@contextmanager
 def globals_seeded(seed: int) -> Iterator[None]:
     """Seed them all, and leave them afterwards as they were before.
 
     Meanwhile BLAS and torch keep to one thread, as their rounding depends on how many they have.
     """
-    with ExitStack() as undo:
+    with globals_kept(), ExitStack() as undo:
 
         def seed_torch(torch: Any) -> None:
-            undo.callback(torch.set_rng_state, torch.get_rng_state())
+            undo.enter_context(globals_kept())  # once more, as it may only now be imported
             undo.callback(torch.set_num_threads, torch.get_num_threads())
             torch.default_generator.manual_seed(seed)
             torch.set_num_threads(1)
 
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
         undo.enter_context(threadpool_limits(1, "blas"))

@@ -20,7 +20,11 @@ class AgentError(RuntimeError):
 
 
 class Agent(Protocol):
-    """Any object with these two methods, built by `factory(problem, seed=...)`."""
+    """Any object with these two methods, built by `factory(problem, seed=...)`.
+
+    It may also have `marginals()`, which gives the chance that the next `act` plays each arm.
+    `check_agent` then tests it, and `compare(probes={"x": "marginals"})` records it.
+    """
 
     def act(self, observation: Observation) -> ArrayLike:
         """The next set to play, as a 0/1 vector with m ones."""

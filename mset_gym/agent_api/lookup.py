@@ -1,5 +1,6 @@
 """Finding an agent or a game from its name, `module:attribute` or `file.py:attribute`."""
 
+import re
 import sys
 from functools import cache
 from importlib import import_module, machinery, metadata, util
@@ -71,6 +72,12 @@ def _load(name: str, folder: Path) -> Any:
     if ":" not in name:
         return registered_agents()[one_of("agent", name, registered_agents())].load()
     return load_attribute(name, folder)
+
+
+def loaded(source: Any, folder: Path = Path()) -> Any:
+    """What `source` names if it is `module:attribute` or `file.py:attribute`, or else itself."""
+    names_one = isinstance(source, str) and re.fullmatch(r".+:\w+", source)
+    return load_attribute(source, folder) if names_one else source
 
 
 def load_attribute(name: str, folder: Path) -> Any:

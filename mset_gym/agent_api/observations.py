@@ -1,6 +1,8 @@
 """From an observation back to the `Feedback` that the compiled loop would have given."""
 
-from collections.abc import Callable, Collection
+import math
+from collections.abc import Callable, Collection, Mapping
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from mset_gym.game.feedback import NUMBERS, REWARD, SPREAD, START, Layout, Shown
 from mset_gym.game.problem import Problem
 from mset_gym.parts.signals import SIGNALS
 
-_NO_FAULT, _PLAYED_AT_FAULT = -1, -2
+_NO_FAULT, _PLAYED_AT_FAULT, _REWARD_AT_FAULT = -1, -2, -3
 # What an arm in a signal may be. Agents' kernels rely on it, as they do on the ranges of numbers.
 _ANY_ARM, _PLAYED_OR_NONE, _PLAYED = range(3)
 _ALWAYS_PLAYED = ("winner", "sampled_arm", "loser")
@@ -42,12 +44,12 @@ class ObservationReader:
     ) -> None:
         layout, actions = Layout(problem), problem.actions
         self._problem, self._keys, self._shape = problem, list(layout.schemas), (problem.n_arms,)
-        shown = layout.blank()
+        self._layout, shown = layout, layout.blank()
         views = {key: shown[layout.slices[key][0]][layout.slices[key][1]] for key in self._keys}
-        is_arm = {
-            key: each.holds_arms and not each.is_vector for key, each in layout.schemas.items()
-        }
-        self._views = [(key, view, 0 if is_arm[key] else ...) for key, view in views.items()]
+        self._views = [
+            (key, views[key], each.is_vector, ... if each.is_vector or not each.holds_arms else 0)
+            for key, each in layout.schemas.items()
+        ]
         ranges = np.array([_range_of(layout, key) for key in self._keys], _RANGE)
         arms = np.zeros(problem.m + 1, np.int64)
         buffers = _Buffers(actions.new_state(), layout.spans, ranges, shown, arms)
@@ -62,19 +64,44 @@ class ObservationReader:
         key = "played"
         try:
             played = as_bits(observation[key], self._shape)
-            for key, view, whole in self._views:
-                view[whole] = observation[key]
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise self._impossible(observation, key) from error
-        action = played if self._order is None else self._order
-        if (fault := self._update(action, played, reward)) != _NO_FAULT:
+            for key, view, is_vector, whole in self._views:
+                view[whole] = value = observation[key]
+                # NumPy would spread one number over a vector, and cut an arm of 2.5 down to 2.
+                if len(value) != len(view) if is_vector else whole == 0 and view.item() != value:
+                    raise ValueError(key)
+        except (LookupError, TypeError, ValueError, OverflowError):
+            raise self._impossible(observation, key) from None
+        try:
+            fault = self._update(played if self._order is None else self._order, played, reward)
+        except TypeError:
+            if isinstance(reward, Real):
+                raise
+            fault = _REWARD_AT_FAULT
+        if fault == _REWARD_AT_FAULT:
+            raise ValueError(f"In update, the reward must be a finite number, got {reward!r}")
+        if fault != _NO_FAULT:
             key = "played" if fault == _PLAYED_AT_FAULT else self._keys[fault]
             raise self._impossible(observation, key)
 
     def _impossible(self, observation: Any, key: str) -> ValueError:
-        given = observation.get(key, "missing") if isinstance(observation, dict) else "missing"
+        if not isinstance(observation, Mapping):
+            return ValueError(
+                "update takes the observation and then the reward, as `step` returns them. The"
+                f" observation must be a dict, got {type(observation).__name__}."
+            )
+        if key not in observation:
+            return ValueError(
+                f"In update, the observation has no {key!r}: it has {list(observation)}. Was the"
+                " agent built for this env, and has a wrapper changed its observations?"
+            )
+        allowed = str(self._layout.space()[key])
+        if key == "played":
+            allowed = f"{self._problem.actions.rule}; the observation from `reset` has no round"
+        elif key in SIGNALS and self._layout.schemas[key].holds_arms:
+            allowed = f"{allowed}, naming only arms that were played"
         return ValueError(
-            f"No round of {self._problem} gives an observation whose {key!r} is {given}"
+            f"In update, the observation's {key!r} is {observation[key]}, which no round gives."
+            f" Expected {allowed}."
         )
 
 
@@ -96,6 +123,8 @@ def _update(packed: Any, action: Any, played: Bits, reward: float) -> int:
     size = read(buffers.actions, action, buffers.arms)
     if size < 0:
         return _PLAYED_AT_FAULT
+    if not math.isfinite(reward):
+        return _REWARD_AT_FAULT
     arms, (numbers, drawn), spans = buffers.arms[:size], buffers.shown, buffers.spans
     for signal in range(len(buffers.ranges)):
         if not _is_in_range(buffers.ranges[signal], numbers, drawn, arms, played):

@@ -80,7 +80,7 @@ class Subject:
     def build(self, problem: Any, seed: int) -> Any:
         """A new agent from the factory, provided that it has both methods."""
         _check_call(self.agent, "factory(problem, seed=...)", problem, seed=seed, **self.options)
-        with _blaming("Building the agent"):
+        with blaming("Building the agent"):
             agent = self.agent(problem, seed=seed, **self.options)
         for name, arguments in (("act", ["observation"]), ("update", ["observation", "reward"])):
             call = f"{name}({', '.join(arguments)})"
@@ -112,10 +112,10 @@ class Subject:
         nans_at_first = count_nans(agent)
         for number in range(1, self.rounds + 1):
             yield
-            with _blaming(f"In round {number}, act()"):
+            with blaming(f"In round {number}, act()"):
                 action = agent.act(observation)
             observation, reward, *_ = trial.step(action)
-            with _blaming(f"In round {number}, update()"):
+            with blaming(f"In round {number}, update()"):
                 agent.update(observation, reward)
             for name, count in count_nans(agent).items():
                 if count > nans_at_first.get(name, 0):
@@ -133,7 +133,7 @@ class Subject:
             return dict(next(frame.f_locals for frame, _ in stack if frame.f_back is caller))
 
         trial.agents_variables = variables_of_train
-        with _blaming("train()"):
+        with blaming("train()"):
             train(trial, seed, **self.options)
         raise AgentError(
             f"train() returned after {len(trial.sets):,} rounds. It must play a whole episode of"
@@ -150,7 +150,7 @@ def _check_call(function: Any, call: str, /, *arguments: Any, **keywords: Any) -
 
 
 @contextmanager
-def _blaming(culprit: str) -> Iterator[None]:
+def blaming(culprit: str) -> Iterator[None]:
     try:
         yield
     except AgentError:

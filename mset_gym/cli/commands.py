@@ -22,6 +22,30 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Run afresh and replace t
 Pairs = list[str] | None
 _AGENT_FORMS = "a name, module:attribute or file.py:attribute"
 
+Env = Annotated[
+    str | None, Option(help="An id or file.py:game.  [default: MSet-FBWF-v0, or one that fits]")
+]
+NArms = Annotated[int | None, Option("--n-arms", "-K", help="K.  [default: 10]")]
+SetSize = Annotated[int | None, Option("--m", "-m", help="Arms a round.  [default: 4]")]
+Horizon = Annotated[int | None, Option("--horizon", "-T", help="T.  [default: 50000]")]
+Adversary = Annotated[
+    str | None, Option(help="A name, a table, or file.py:Class.  [default: correlated]")
+]
+AdversaryOptions = Annotated[
+    Pairs, Option("--adversary-option", "-a", metavar="KEY=VALUE", help="As gap=0.05 or scale=max.")
+]
+Actions = Annotated[
+    str | None, Option(help="The sets that may be played: a name, or file.py:attribute.")
+]
+ActionsOptions = Annotated[Pairs, Option(metavar="KEY=VALUE", help="As 'sizes=[4,4]'.")]
+EnvOptions = Annotated[
+    Pairs, Option("--env-option", "-e", metavar="KEY=VALUE", help="Any other, as beta=4.")
+]
+AgentOptions = Annotated[
+    Pairs,
+    Option("--agent-option", "-o", metavar="[AGENT.]KEY=VALUE", help="As osma-w.eta=0.01."),
+]
+
 
 @app.command("list")
 def list_all() -> None:
@@ -36,30 +60,23 @@ def compare(
     agents: Annotated[
         list[str], Argument(metavar="AGENT...", help=f"Each is {_AGENT_FORMS}, or that @ENV_ID.")
     ],
-    env: Annotated[
-        str | None, Option(help="An id or file.py:game.  [default: MSet-FBWF-v0, or one that fits]")
-    ] = None,
-    n_arms: Annotated[int | None, Option("--n-arms", "-K", help="K.  [default: 10]")] = None,
-    m: Annotated[int | None, Option("--m", "-m", help="Arms a round.  [default: 4]")] = None,
-    horizon: Annotated[int | None, Option("--horizon", "-T", help="T.  [default: 50000]")] = None,
-    adversary: Annotated[
-        str | None, Option(help="A name, a table, or file.py:Class.  [default: correlated]")
-    ] = None,
-    adversary_option: Annotated[
-        Pairs,
-        Option("--adversary-option", "-a", metavar="KEY=VALUE", help="As gap=0.05 or scale=max."),
-    ] = None,
-    actions: Annotated[
-        str | None, Option(help="The sets that may be played: a name, or file.py:attribute.")
-    ] = None,
-    actions_option: Annotated[Pairs, Option(metavar="KEY=VALUE", help="As 'sizes=[4,4]'.")] = None,
-    env_option: Annotated[
-        Pairs, Option("--env-option", "-e", metavar="KEY=VALUE", help="Any other, as beta=4.")
-    ] = None,
+    env: Env = None,
+    agent_option: AgentOptions = None,
+    n_arms: NArms = None,
+    m: SetSize = None,
+    horizon: Horizon = None,
+    adversary: Adversary = None,
+    adversary_option: AdversaryOptions = None,
+    actions: Actions = None,
+    actions_option: ActionsOptions = None,
+    env_option: EnvOptions = None,
     sweep: Annotated[
         Pairs, Option(metavar="KEY=LIST", help="As 'm=[2,4]' or 'agent.eta=[0.01,0.1]'.")
     ] = None,
-    seeds: Annotated[int | None, Option(help="How many seeds.  [default: 10]")] = None,
+    seeds: Annotated[
+        str | None, Option(help="How many seeds, or which, as 100-119 or 3,5,8.  [default: 10]")
+    ] = None,
+    confidence: Annotated[float | None, Option(help="Of the intervals.  [default: 0.95]")] = None,
     regret: Annotated[
         str | None,
         Option(help="Find only this: static, pseudo, dynamic, alpha, single-arm or utility."),
@@ -70,24 +87,37 @@ def compare(
     scheduler: Scheduler = None,
 ) -> None:
     """Run agents on paired seeds and print their final regrets."""
-    from mset_gym.cli.arguments import experiment_from, parse_pairs
+    from mset_gym.cli.arguments import env_options_from, experiment_from
     from mset_gym.cli.session import Session
     from mset_gym.runs.experiments.experiment import plan_experiment
 
-    options = {"n_arms": n_arms, "m": m, "horizon": horizon, "adversary": adversary}
-    pairs = {"adversary_kwargs": adversary_option, "actions_kwargs": actions_option}
-    given = experiment_from(
-        agents,
-        env,
-        options | {"actions": actions} | parse_pairs(env_option),
-        pairs,
-        sweep,
-        seeds,
-        regret,
-    )
+    options = env_options_from(locals())
+    given = experiment_from(agents, env, agent_option, options, sweep, seeds, regret, confidence)
     session = Session(workers, scheduler, overwrite)
     session.add_experiment(plan_experiment(given), out)
     session.run()
+
+
+@app.command()
+def check(
+    agent: Annotated[str, Argument(metavar="AGENT", help=f"It is {_AGENT_FORMS}.")],
+    env: Env = None,
+    agent_option: AgentOptions = None,
+    n_arms: NArms = None,
+    m: SetSize = None,
+    horizon: Horizon = None,
+    adversary: Adversary = None,
+    adversary_option: AdversaryOptions = None,
+    actions: Actions = None,
+    actions_option: ActionsOptions = None,
+    env_option: EnvOptions = None,
+    rounds: Annotated[int, Option(help="How many rounds to play in each trial.")] = 500,
+) -> None:
+    """Say what is wrong with an agent, or that it is fit for `compare`."""
+    from mset_gym.cli.arguments import entries_from, env_options_from
+    from mset_gym.cli.checking import check_entry
+
+    check_entry(entries_from([agent], env, agent_option)[agent], rounds, env_options_from(locals()))
 
 
 @app.command()
@@ -156,7 +186,7 @@ def report(
 
 
 def main() -> None:
-    """Run the command. Its status is 1 if a run failed, and 2 for any other error that it names."""
+    """Run the command. Its status is 1 if an agent failed, and 2 for other errors that it names."""
     sys.path.append(str(Path.cwd()))  # so that module:attribute finds a module in this folder
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script

@@ -35,7 +35,7 @@ def print_table(title: str, table: pd.DataFrame) -> None:
 
 
 def print_summary(results: Results) -> None:
-    """Print each entry's final regret and its interval, any weaker regrets, and any repairs."""
+    """Print each entry's final regret and its interval, and any weaker regrets, repairs or tuning."""
     summary = results.summary()[["name", "seeds", "mean", "low", "high"]]
     summary.insert(1, "env", [results.entries[name].env_id for name in summary["name"]])
     for kind, column in WEAKER_COLUMNS.items():
@@ -47,6 +47,8 @@ def print_summary(results: Results) -> None:
     measure = results.caption()
     title = results.settings.get("title")
     print_table(f"{title}. {measure}" if title else measure, summary)
+    if len(results.tuning):
+        print_table("Tuned options", results.tuning[["name", "option", "chosen", "at_edge"]])
 
 
 def print_failures(failures: Sequence[Failure]) -> None:

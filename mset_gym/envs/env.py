@@ -92,6 +92,15 @@ class MSetEnv(gym.Env[Observation, Any]):
         """
         return self.score().regret(kind)
 
+    def best_set(self, kind: str = "static") -> Ints:
+        """The arms that `regret(kind)` is against. For analysis, never for an agent.
+
+        They are best over this episode's rounds so far or, before its first step, over all of it.
+        For "dynamic" they are those of the latest block. They are in ascending order, unless
+        their order changes the utility. Of sets that tie, it gives one.
+        """
+        return self.score().best_set(kind)
+
     def score(self) -> Score:
         """A snapshot of this episode so far: its rounds, utility, repairs and regrets."""
         return self._episodes.score(0)

@@ -94,8 +94,12 @@ def register(env_id: str, game: Game) -> None:
 
 def make(game: Game, **options: Any) -> Any:
     """What `gym.make` gives, for a game that has a name and need not be registered."""
-    env_id = re.sub(r"[^\w.-]+", "_", str(game.name))
-    return gym.make(EnvSpec(env_id, **_spec_fields(game)), **options)
+    return gym.make(spec_of(game), **options)
+
+
+def spec_of(game: Game) -> EnvSpec:
+    """The spec of such a game."""
+    return EnvSpec(re.sub(r"[^\w.-]+", "_", str(game.name)), **_spec_fields(game))
 
 
 def _spec_fields(game: Game) -> dict[str, Any]:

@@ -109,6 +109,13 @@ class Hindsight:
         leaders = self._leaders(kind).after(rounds)
         return leaders.by_block() if kind == "dynamic" else [leaders.overall()]
 
+    def arm_totals(self, kind: str, rounds: int) -> Floats:
+        """Under the sum utility, numbers in proportion to each arm's total over these rounds."""
+        leaders = self._leaders(kind).after(rounds)
+        if isinstance(leaders.totals, NoTotals):
+            return ArmTotals(self._game_rules, self.sequence, kind == "pseudo").over(0, 1)
+        return leaders.so_far
+
     def _share(self, kind: str) -> float:
         ratio = self._game_rules.game.utility.approximation_ratio
         return real("approximation_ratio", ratio, 0, 1) if kind == "alpha" else 1.0
@@ -214,8 +221,12 @@ class _Leaders:
             self._rounds = stop
         return self
 
+    @property
+    def so_far(self) -> Floats:
+        return self._in_closed_blocks + self._in_open_block
+
     def overall(self) -> Ints:
-        return self.totals.best(self._in_closed_blocks + self._in_open_block)
+        return self.totals.best(self.so_far)
 
     def by_block(self) -> list[Ints]:
         return [*self._closed_sets, self.totals.best(self._in_open_block)]

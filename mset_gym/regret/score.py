@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mset_gym.arrays import Floats
+from mset_gym.arrays import Floats, Ints
 from mset_gym.game.round import UTILITY
 from mset_gym.options import one_of
 from mset_gym.regret.hindsight import KINDS, Hindsight
@@ -37,6 +37,11 @@ class Score(NamedTuple):
         if not self.rounds and self.hindsight.knows(kind):
             return 0.0
         return self.hindsight.earned(kind, self.rounds) - earned
+
+    def best_set(self, kind: str = "static") -> Ints:
+        """The arms that this kind of regret is against. `MSetEnv.best_set` says more."""
+        rounds = self.rounds or self.hindsight.sequence.instance.problem.horizon
+        return self.hindsight.best_sets(kind, rounds)[-1].copy()
 
     def __repr__(self) -> str:
         return f"Score(rounds={self.rounds}, utility={self.utility}, repairs={self.repairs})"

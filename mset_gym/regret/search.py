@@ -56,7 +56,7 @@ class SetTotals(Totals):
 
     def over(self, start: int, stop: int) -> Floats:
         self.check(stop)
-        sets = self._sets
+        sets = self.sets
         sums = np.zeros((2, len(sets)))
         for rows in self._rows(start, stop):
             search = self._searches[bool(len(rows.lookup))]
@@ -74,11 +74,12 @@ class SetTotals(Totals):
     def best(self, totals: Floats) -> Ints:
         if self.rules.game.utility.is_additive:
             return np.flatnonzero(self.rules.actions.best(totals))
-        arms = self._sets[totals.argmax()]
+        arms = self.sets[totals.argmax()]
         return arms[arms < self.rules.problem.n_arms].astype(np.int64)
 
     @cached_property
-    def _sets(self) -> Listing:
+    def sets(self) -> Listing:
+        """The candidates, a row each, with K in spare places."""
         if self.rules.game.utility.is_additive:
             return np.arange(self.rules.problem.n_arms, dtype=np.int32)[:, None]
         actions = self.rules.actions
@@ -109,7 +110,7 @@ class SetTotals(Totals):
                     yield Rows(by_arm, np.ones(len(rewards)), first_round=first)
 
     def _explained(self, error: Exception, rows: Rows, probe: "_Probe") -> Exception:
-        arms = self._sets[probe.at[0]]
+        arms = self.sets[probe.at[0]]
         arms, row = arms[arms < self.rules.problem.n_arms], probe.at[1]
         when = "" if rows.first_round is None else f"in round {rows.first_round + row + 1}, "
         where = f"{when}when the search for the best set tried the arms {arms}, paying"

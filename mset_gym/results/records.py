@@ -68,7 +68,6 @@ class Run(NamedTuple):
         plays: how often each arm (column) was played in each period (row).
         seconds: the CPU time that the rounds took, without compiling or scoring.
         repairs: in how many rounds the action was repaired.
-        served: a checksum of the rewards that it met, which its best sets must have met too.
         probes: by name, what each probe gave, as a number or an array for each checkpoint.
         ends_on_best_set: 1 if the set of its last round is a best fixed set, 0 if it is not, and
             NaN if none was found.
@@ -82,7 +81,6 @@ class Run(NamedTuple):
     plays: Ints
     seconds: float
     repairs: int = 0
-    served: int = 0
     probes: Mapping[str, Floats] = {}
     ends_on_best_set: float = math.nan
 

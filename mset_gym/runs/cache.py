@@ -41,21 +41,28 @@ class RunCache:
             return None
         if data[-4:] != _checksum(path, data[:-4]):
             return None
-        curves, plays, seconds, repairs, batch = np.load(BytesIO(data)).item()
-        return self._jobs[job].run(seed, curves, plays, seconds, repairs), batch
+        curves, plays, seconds, repairs, is_best, batch, *probed = np.load(BytesIO(data)).item()
+        named = zip(self._jobs[job].probes, probed, strict=True)
+        probes = {name: values for name, values in named if np.ndim(values)}
+        run = self._jobs[job].run(seed, curves, plays, seconds, repairs)
+        return run._replace(probes=probes, ends_on_best_set=is_best), batch
 
     def save(self, job: int, run: Run) -> None:
         """Store a finished run."""
-        numbers = (run.curves, run.plays, run.seconds, run.repairs, self.batches[job])
+        probed = (run.probes.get(name, np.nan) for name in self._jobs[job].probes)
+        sizes = (run.seconds, run.repairs, run.ends_on_best_set, self.batches[job])
+        numbers = (run.curves, run.plays, *sizes, *probed)
         fields = [("", each.dtype, each.shape) for each in map(np.asarray, numbers)]
         path, data = self._path(job, run.seed), BytesIO()
         np.save(data, np.array(numbers, fields))
         with replacing(path, durable=False) as file:  # the checksum tells of a power cut
             file.write(data.getvalue() + _checksum(path, data.getvalue()))
 
-    def forget(self, job: int) -> None:
-        """Delete a job's runs."""
-        clear_cache(self._folder, self._names[job])
+    def forget(self, origin: tuple[str, int]) -> None:
+        """Delete the runs of the jobs with this origin."""
+        for job, name in zip(self._jobs, self._names, strict=True):
+            if job.origin == origin:
+                clear_cache(self._folder, name)
 
     def _path(self, job: int, seed: int) -> Path:
         return self._folder / f"{self._names[job]}-{seed}.npy"
@@ -74,5 +81,5 @@ def _checksum(path: Path, data: bytes) -> bytes:
 def _name(job: Job, libraries: list[str]) -> str:
     things = sorted((name, identity(thing)) for name, thing in job.things.items())
     outside = job.snapshot and (job.entry.name, job.snapshot.digest, libraries)
-    measured = (job.entry.env_id, len(job.checkpoints), sorted(job.regrets))
+    measured = (job.entry.env_id, job.checkpoints.tolist(), sorted(job.regrets))
     return joblib.hash(repr((job.suite, package_versions(), things, outside, measured)))

@@ -1,7 +1,7 @@
 """`compare`: every entry on the same seeds, scored in the same way."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,6 +10,7 @@ from mset_gym.options import one_of
 from mset_gym.regret.hindsight import KINDS
 from mset_gym.results.results import Results
 from mset_gym.runs.comparison import DEFAULT_CHECKPOINTS, DEFAULT_SEEDS, Comparison
+from mset_gym.runs.sweep import Sweep
 
 
 def compare(
@@ -17,9 +18,10 @@ def compare(
     *,
     seeds: int | Iterable[int] = DEFAULT_SEEDS,
     workers: int | None = None,
-    sweep: Mapping[str, Iterable[Any]] | None = None,
+    sweep: Sweep = None,
     regrets: Collection[str] = tuple(KINDS),
-    checkpoints: int = DEFAULT_CHECKPOINTS,
+    checkpoints: int | str | Iterable[int] = DEFAULT_CHECKPOINTS,
+    probes: Mapping[str, Callable[[Any], Any] | str] | None = None,
     progress: bool = True,
     store: str | os.PathLike[str] | None = None,
     client: Any = None,
@@ -39,11 +41,16 @@ def compare(
             Either may be given as "module:attribute" or "file.py:attribute".
         seeds: how many to run, from 0, or a list of them.
         workers: how many cores to use; all of them by default.
-        sweep: a grid, such as `{"m": [2, 4], "adversary.gap": [0.05, 0.1], "agent.eta": [1e-3]}`.
+        sweep: a grid, such as `{"m": [2, 4], "adversary.gap": [0.05, 0.1], "agent.eta": [1e-3]}`,
+            or a list of points, such as `[{"n_arms": 4, "m": 2}, {"n_arms": 8, "m": 4}]`.
             An agent without a swept option runs once for all of its values.
         regrets: which of "static", "pseudo" and "dynamic" to find, and of "alpha" and
             "single-arm" where the utility has them; none for utility alone.
-        checkpoints: at how many evenly spaced rounds to record, the last one included.
+        checkpoints: the rounds at which to record: a count of evenly spaced ones, "log" for
+            ones that grow by a factor, or a list. The last round is always among them.
+        probes: by name, functions of an agent that give a number, a vector or None, or the
+            word "marginals". Each is asked at every checkpoint, on a copy of the agent, and goes
+            in `results.probes`.
         progress: show a progress bar on a terminal.
         store: a folder that keeps each finished run, so that a later call runs only what is new.
         client: a Dask client to run on, in place of this machine's cores.
@@ -53,15 +60,26 @@ def compare(
             and `reward_seed` pin the instance and the rewards across seeds.
     """
     one_of("on_error", on_error, ("raise", "keep"))
-    for option in env_options:  # the plan knows each game's options, but none of these
-        if get_close_matches(option, own := compare.__kwdefaults__ or {}, cutoff=0.85):
-            one_of("option", option, own)
-    comparison = Comparison(entries, seeds, sweep, regrets, checkpoints, env_options)
+    refuse_near_misses(env_options, compare)
+    comparison = Comparison(entries, seeds, sweep, regrets, checkpoints, env_options, probes=probes)
     results = comparison.run(workers, client, store, progress)
-    if results.failures and on_error == "raise":
+    if on_error == "raise":
+        raise_failures(results)
+    return results
+
+
+def refuse_near_misses(env_options: Iterable[str], function: Callable[..., Any]) -> None:
+    """Refuse a misspelt keyword of `function`. The plan knows only the options of games."""
+    for option in env_options:
+        if get_close_matches(option, own := function.__kwdefaults__ or {}, cutoff=0.85):
+            one_of("option", option, own)
+
+
+def raise_failures(results: Results) -> None:
+    """Raise an `AgentError` that holds `results` if any of their runs failed."""
+    if results.failures:
         first, others = results.failures[0], len(results.failures) - 1
         also = f" (and {others} more runs failed)" if others else ""
         error = AgentError(f"{first}{also}\n\n{first.traceback}")
         error.results = results
         raise error
-    return results

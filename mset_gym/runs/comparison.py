@@ -1,6 +1,7 @@
 """A checked plan of runs, and the `Results` of running it."""
 
 import math
+import warnings
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from itertools import islice
@@ -12,7 +13,6 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from mset_gym.limits import (
-    MAX_CHECKPOINTS,
     MAX_CURVE_POINTS,
     MAX_PLAY_COUNTS,
     MAX_RUNS,
@@ -21,9 +21,10 @@ from mset_gym.limits import (
 from mset_gym.options import one_of, whole
 from mset_gym.regret.hindsight import KINDS, WEAKER_KINDS, WHY_UNKNOWN
 from mset_gym.results.results import Results
+from mset_gym.runs.checkpoints import Checkpoints
 from mset_gym.runs.plan import Planner
 from mset_gym.runs.runner import Runner
-from mset_gym.runs.sweep import checked_axes
+from mset_gym.runs.sweep import Axes, Sweep, checked_grids
 
 DEFAULT_SEEDS, DEFAULT_CHECKPOINTS = 10, 200
 
@@ -31,29 +32,35 @@ DEFAULT_SEEDS, DEFAULT_CHECKPOINTS = 10, 200
 class Comparison:
     """Building one refuses any mistake and runs nothing. `compare` describes the arguments.
 
-    The paths of tables and agent files start from `folder`.
+    The paths of tables and agent files start from `folder`. For `tune`, some entries have `grids`
+    of their own and only those are run, and a count of seeds starts from `first_seed`.
     """
 
     def __init__(
         self,
         entries: Mapping[str, tuple[Any, ...]],
         seeds: int | Iterable[int],
-        sweep: Mapping[str, Iterable[Any]] | None,
+        sweep: Sweep,
         regrets: Collection[str],
-        checkpoints: int,
+        checkpoints: int | str | Iterable[int],
         env_options: dict[str, Any],
         folder: Path = Path(),
+        probes: Mapping[str, Any] | None = None,
+        grids: Mapping[str, Axes] = {},
+        first_seed: int = 0,
     ) -> None:
         if not (isinstance(entries, Mapping) and entries):
             raise ValueError(f"entries must map names to (env_id, agent), got {entries!r}")
-        axes = checked_axes(sweep)
-        checkpoints = whole("checkpoints", checkpoints, 1)
-        refuse_past("checkpoints", checkpoints, MAX_CHECKPOINTS)
-        size = len(entries) * math.prod(map(len, axes.values()))
-        self.seeds = _seed_list(seeds, size, checkpoints)
+        swept, marks = checked_grids(sweep), Checkpoints(checkpoints)
+        size = (sum(map(_size, grids.values())) or len(entries)) * sum(map(_size, swept))
+        self.seeds = _seed_list(seeds, first_seed, size, marks.most)
         asked = regrets if isinstance(regrets, list | tuple | set) else [regrets]
         kinds = [one_of("kind of regret", kind, KINDS) for kind in asked]
-        self.jobs = Planner(env_options, checkpoints, kinds, folder).jobs(entries, axes)
+        jobs = Planner(env_options, marks, kinds, probes, folder).jobs(entries, swept, grids)
+        marks.refuse_past(max(job.entry.problem.horizon for job in jobs))
+        rows = len(self.seeds) * sum(len(job.checkpoints) for job in jobs if job.probes)
+        self.jobs = [job._replace(probe_rows=rows) for job in jobs]
+        self._warn_of_tuned_seeds()
         counts = sum(len(job.period_ends) * job.entry.problem.n_arms for job in self.jobs)
         refuse_past("entries x periods x K", counts, MAX_PLAY_COUNTS, "Split the sweep.")
         if kinds and "static" not in kinds:
@@ -62,9 +69,9 @@ class Comparison:
         self.reused = 0  # how many runs the last call of `run` found in its store
         self.settings: dict[str, Any] = {
             "seeds": self.seeds,
-            "checkpoints": checkpoints,
+            "checkpoints": marks.setting,
             "regrets": [kind for kind in kinds if kind not in idle],
-            "sweep": {key: self._values_of(key) for key in axes},
+            "sweep": {key: self._values_of(key) for key in swept[0]},
         }
 
     def require_one_of(self, kinds: list[str]) -> None:
@@ -87,14 +94,28 @@ class Comparison:
         self.reused = runner.reused
         return results
 
+    def _warn_of_tuned_seeds(self) -> None:
+        tuned_on = {job.entry.label: job.entry.tuning.get("seeds", ()) for job in self.jobs}
+        for label, seeds in tuned_on.items():
+            if shared := set(seeds).intersection(self.seeds if seeds else ()):
+                warnings.warn(
+                    f"{label} was tuned on seed {min(shared)}, so its regret there is too good."
+                    " Leave out the list of seeds in tune, or compare on others.",
+                    stacklevel=4,
+                )
+
     def _values_of(self, key: str) -> list[Any]:
         values = (job.entry.swept[key] for job in self.jobs if key in job.entry.swept)
         return list({repr(value): value for value in values}.values())
 
 
-def _seed_list(seeds: int | Iterable[int], entries: int, checkpoints: int) -> list[int]:
+def _size(axes: Axes) -> int:
+    return math.prod(map(len, axes.values()))
+
+
+def _seed_list(seeds: int | Iterable[int], first: int, entries: int, checkpoints: int) -> list[int]:
     is_list = isinstance(seeds, Iterable) and not isinstance(seeds, str)
-    numbers: Any = seeds if is_list else range(whole("seeds", seeds, 1))
+    numbers: Any = seeds if is_list else range(first, first + whole("seeds", seeds, 1))
     given = list(islice(numbers, MAX_RUNS + 1))
     runs = entries * len(given)
     refuse_past("The number of runs, as far as it was counted,", runs, MAX_RUNS)

@@ -21,15 +21,20 @@ class Job(NamedTuple):
     """One point of the sweep for one entry.
 
     Attributes:
-        things: "game", "agent", "agent.OPTION" and the env's options, or words for outside ones.
+        things: "game", "agent", "agent.OPTION", "probes" and the env's options, or words for
+            outside ones.
+        point: the swept options of the agent, which only the caller needs.
         regrets: the kinds that were asked for and are known.
         group: equal for jobs that share their best sets in hindsight, seed for seed.
         has_compiled_rewards, has_compiled_agent: whether that part is kernels with no state
             between runs, which threads can run side by side.
+        travels_whole: whether its snapshot holds no code but the suite's own learners.
+        probes, probe_rows: the probes' names, and how often all runs together ask them.
     """
 
     entry: Entry
     things: dict[str, Any]
+    point: dict[str, Any]
     snapshot: Snapshot | None
     checkpoints: Ints
     period_ends: Ints
@@ -37,7 +42,20 @@ class Job(NamedTuple):
     group: int
     has_compiled_rewards: bool
     has_compiled_agent: bool
+    travels_whole: bool
+    probes: tuple[str, ...]
+    probe_rows: int = 0
     suite: str = SUITE
+
+    @property
+    def origin(self) -> tuple[str, int]:
+        """Equal for the points of one entry that run the same code, so one replay serves all."""
+        return self.entry.label, id(self.snapshot)
+
+    @property
+    def fixed_set_regret(self) -> str | None:
+        """The kind of regret by which its last set is told to be best, if it has one."""
+        return next((kind for kind in ("static", "pseudo") if kind in self.regrets), None)
 
     def seeds(self, seed: int) -> Seeds:
         """The four seeds of run number `seed`. Even equal ones key unrelated streams."""
@@ -74,4 +92,5 @@ def restored(snapshot: Snapshot | None) -> AbstractContextManager[tuple[dict[str
 def arguments(things: dict[str, Any]) -> tuple[Game, Any, dict[str, Any], dict[str, Any]]:
     """The game, the agent, its options and the env's options."""
     env_options = scoped(things, "")
+    env_options.pop("probes", None)
     return env_options.pop("game"), env_options.pop("agent"), scoped(things, "agent"), env_options

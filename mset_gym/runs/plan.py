@@ -1,20 +1,18 @@
 """From the arguments of `compare` to a list of jobs, with every mistake refused before any runs."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from mset_gym.adversaries.base import Adversary
 from mset_gym.adversaries.catalog import make_adversary, names_a_file
 from mset_gym.adversaries.table import Table
 from mset_gym.agent_api.compiled import as_player
 from mset_gym.agent_api.interfaces import Frozen, Learner
-from mset_gym.agent_api.lookup import find_agent, find_game, load_attribute
+from mset_gym.agent_api.lookup import find_agent, find_game, loaded
+from mset_gym.agent_api.probes import marginals
 from mset_gym.agent_api.snapshot import Snapshot
 from mset_gym.compiled.references import package_of
 from mset_gym.game.families import find_family
@@ -26,41 +24,56 @@ from mset_gym.options import check_keywords, one_of
 from mset_gym.regret.hindsight import Hindsight
 from mset_gym.results.describe import describe, identity, objective_of
 from mset_gym.results.records import Entry
+from mset_gym.runs.checkpoints import Checkpoints
 from mset_gym.runs.job import Job, arguments, outside_things, restored
 from mset_gym.runs.sweep import Axes, points, scoped
+from mset_gym.runs.tuned import Tuned, options_at
 
 
 class Planner:
     """Builds each env and agent once, to let them refuse their options, and each table once."""
 
     def __init__(
-        self, env_options: dict[str, Any], checkpoints: int, regrets: list[str], folder: Path
+        self,
+        env_options: dict[str, Any],
+        checkpoints: Checkpoints,
+        regrets: list[str],
+        probes: Mapping[str, Any] | None,
+        folder: Path,
     ) -> None:
-        self._env_options = env_options
+        self._env_options, self._probes = env_options, _checked_probes(probes, folder)
         self._checkpoints, self._regrets, self._folder = checkpoints, tuple(regrets), folder
         self._adversaries: dict[tuple[Any, ...], Adversary] = {}
         self._families: dict[tuple[int, int], Any] = {}
         self._snapshots: dict[tuple[Any, ...], Snapshot] = {}
         self._groups: dict[tuple[Any, ...], int] = {}
 
-    def jobs(self, entries: Mapping[str, tuple[Any, ...]], axes: Axes) -> list[Job]:
-        """A job for each entry at each point of the grid."""
+    def jobs(
+        self, entries: Mapping[str, tuple[Any, ...]], sweep: list[Axes], grids: Mapping[str, Axes]
+    ) -> list[Job]:
+        """A job for each entry at each point. With `grids`, those entries only, each on its own."""
         parsed = {
             str(label): _parse(label, entry, self._folder) for label, entry in entries.items()
         }
-        offered = [_options_of(game, agent, axes) for game, _, agent, _ in parsed.values()]
+        offered = [_options_of(game, agent, sweep[0]) for game, _, agent, _ in parsed.values()]
         known = dict.fromkeys(sorted(set().union(*offered)))
         for option in self._env_options:
             one_of("env option", option, scoped(known, ""))
-        for key in axes:
+        for key in sweep[0]:
             scope, _, option = key.rpartition(".")
             one_of(f"{scope or 'env'} option in the sweep", option, scoped(known, scope))
         jobs: dict[str, Job] = {}
         for (label, entry), options in zip(parsed.items(), offered, strict=True):
-            for point in points(axes, set(known) - options):
-                job = self._job(label, entry, point, set(known) - options)
-                if jobs.setdefault(job.entry.name, job) is not job:
-                    raise ValueError(f"{job.entry.name!r} comes up twice; is a value repeated?")
+            lacking, grid = set(known) - options, grids.get(label, {})
+            for key in grid.keys() & sweep[0].keys():
+                raise ValueError(f"{label}: {key} is both in its grid and in the sweep")
+            for point in points(sweep, lacking) if grid or not grids else ():
+                for trial in points([grid], ()):
+                    job = self._job(label, entry, point | trial, lacking)
+                    if jobs.setdefault(job.entry.name, job) is not job:
+                        raise ValueError(f"{job.entry.name!r} comes up twice; is a value repeated?")
+        if self._probes and not any(job.probes for job in jobs.values()):
+            raise ValueError("A Learner owns its loop, so there is no agent for a probe to ask")
         return list(jobs.values())
 
     def _job(
@@ -75,7 +88,6 @@ class Planner:
         given |= {"adversary_kwargs": own_options} if own_options else {}
         if swept_options := scoped(point, "adversary"):
             given["adversary_kwargs"] = {**(given.get("adversary_kwargs") or {}), **swept_options}
-        options = options | scoped(point, "agent")
         adversary = self._adversary(given)
         env_options: dict[str, Any] = given | {"adversary": adversary, "adversary_kwargs": None}
         if "actions" in given:
@@ -86,10 +98,13 @@ class Planner:
         swept = describe({key: given.get(key, value) for key, value in point.items()})
         values = ", ".join(f"{key.rpartition('.')[2]}={value}" for key, value in swept.items())
         name = f"{label} ({values})" if swept else label
-        things = env_options | {"game": game, "agent": agent}
-        things |= {f"agent.{k}": v for k, v in options.items()}
-        outside = outside_things(things)
         try:
+            options, tuning = options_at(options, swept, scoped(point, "agent"))
+            probes = {} if isinstance(agent, Learner) else self._probes
+            things = env_options | {"game": game, "agent": agent}
+            things |= {f"agent.{k}": v for k, v in options.items()}
+            things |= {"probes": probes} if probes else {}
+            outside = outside_things(things)
             snapshot = self._snapshot(outside) if outside else None
             with restored(snapshot) as (copies, _):
                 its_game, agent, options, env_options = arguments(things | copies)
@@ -104,15 +119,15 @@ class Planner:
 
         problem = Problem(**setup.problem.as_json())  # an entry holds no code
         sizes = {"n_arms": problem.n_arms, "m": problem.m, "horizon": problem.horizon}
-        record = (describe(options), describe(given | sizes), swept)
         arm_names = setup.arm_names if isinstance(adversary, Table) else None
+        record = (describe(options), describe(given | sizes), swept, arm_names, objective, tuning)
         pins = (given.get("instance_seed"), given.get("reward_seed"))
         rewards = (id(adversary), problem.utility, objective, *sizes.values(), *pins)
-        count = min(self._checkpoints, problem.horizon)
-        checkpoints = np.arange(1, count + 1, dtype=np.int64) * problem.horizon // count
+        checkpoints = self._checkpoints.rounds(problem.horizon)
         return Job(
-            Entry(name, label, game.name, describe(source), problem, *record, arm_names, objective),
+            Entry(name, label, game.name, describe(source), problem, *record),
             things | sizes | {key: identity(thing) for key, thing in outside.items()},
+            {key: thing for key, thing in point.items() if key.startswith("agent.")},
             snapshot,
             checkpoints,
             Trace.blank(checkpoints, problem.n_arms).period_ends,
@@ -122,6 +137,8 @@ class Planner:
                 outside.keys() & {"game", *env_options} or setup.instance.is_drawn_by_numpy
             ),
             has_compiled_agent=is_compiled and not outside,
+            travels_whole=outside.keys() == {"agent"} and _is_the_suites_learner(agent),
+            probes=tuple(probes),
         )
 
     def _snapshot(self, things: dict[str, Any]) -> Snapshot:
@@ -135,9 +152,8 @@ class Planner:
         source, options = given["adversary"], given.get("adversary_kwargs")
         key = (id(source), *_ids(options if isinstance(options, Mapping) else {}))
         if key not in self._adversaries:
-            if _names_an_attribute(source):
-                source = load_attribute(source, self._folder)
-            elif isinstance(source, str) and names_a_file(source):
+            source = loaded(source, self._folder)
+            if isinstance(source, str) and names_a_file(source):
                 source = self._folder / Path(source).expanduser()
             self._adversaries[key] = make_adversary(source, options)
         return self._adversaries[key]
@@ -145,13 +161,27 @@ class Planner:
     def _family(self, given: dict[str, Any]) -> Any:
         source, options = given["actions"], given.get("actions_kwargs")
         if (key := (id(source), id(options))) not in self._families:
-            found = load_attribute(source, self._folder) if _names_an_attribute(source) else source
-            self._families[key] = find_family(found, options)
+            self._families[key] = find_family(loaded(source, self._folder), options)
         return self._families[key]
 
 
-def _names_an_attribute(source: Any) -> bool:
-    return isinstance(source, str) and bool(re.fullmatch(r".+:\w+", source))
+def _checked_probes(probes: Mapping[str, Any] | None, folder: Path) -> dict[str, Any]:
+    if not isinstance(probes, Mapping | None):
+        raise ValueError(f"probes must map names to functions of an agent, got {probes!r}")
+    found = {}
+    for name, probe in (probes or {}).items():
+        is_built_in = isinstance(probe, str) and probe == "marginals"
+        found[name] = marginals if is_built_in else loaded(probe, folder)
+        if not (isinstance(name, str) and callable(found[name])):
+            raise ValueError(
+                'A probe has a name, and is a function, "marginals" or "file.py:function";'
+                f" got {name!r}: {probe!r}"
+            )
+    return found
+
+
+def _is_the_suites_learner(agent: Any) -> bool:
+    return isinstance(agent, Learner) and describe(agent.train).startswith("mset_gym.")
 
 
 def _ids(things: Mapping[str, Any]) -> tuple[tuple[str, int], ...]:
@@ -166,7 +196,8 @@ def _parse(label: Any, entry: Any, folder: Path) -> tuple[Game, Any, Any, dict[s
             f"{label}: expected (env_id, agent) or (env_id, agent, options), got {entry!r}"
         )
     env_id, source, *options = entry
-    return find_game(env_id, folder), source, find_agent(source, folder), dict(*options)
+    given = options[0] if options and isinstance(options[0], Tuned) else dict(*options)
+    return find_game(env_id, folder), source, find_agent(source, folder), given
 
 
 def _function_of(agent: Any) -> Callable[..., Any]:

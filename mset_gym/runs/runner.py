@@ -6,16 +6,12 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
-from mset_gym.adversaries.instance import DOES_NOT_REPLAY
-from mset_gym.game.round import UTILITY
-from mset_gym.regret.hindsight import KINDS
-from mset_gym.results.outcome import stacked_curves
 from mset_gym.results.records import Failure, Run
 from mset_gym.runs.cache import RunCache
 from mset_gym.runs.cluster import run_on_dask
 from mset_gym.runs.job import Job
+from mset_gym.runs.replays import as_if_here, is_same
+from mset_gym.runs.scoring import scored
 from mset_gym.runs.tasks import Task
 from mset_gym.runs.workers import run_locally
 
@@ -35,23 +31,33 @@ class Runner:
         wanted = dict.fromkeys((job, seed) for seed in seeds for job in range(len(self._jobs)))
         if self._cache:
             yield from self._stored(self._cache, wanted)
-        last: dict[int, Run] = {}
-        for job, outcome in self._played(wanted, self._cores, self._client):
+        last: dict[Any, tuple[int, Run]] = {}
+        for number, outcome in self._played(wanted):
             if isinstance(outcome, Run):
                 if self._cache:
-                    self._cache.save(job, outcome)
-                if (snapshot := self._jobs[job].snapshot) and snapshot.uncopied:
-                    last[job] = outcome
+                    self._cache.save(number, outcome)
+                if (job := self._jobs[number]).probes or (job.snapshot and job.snapshot.uncopied):
+                    last[job.origin] = number, outcome
             yield outcome
-        # What cannot be copied may carry state, or be other in a worker. A replay here shows both.
-        for job, outcome in self._played([(n, run.seed) for n, run in last.items()], 1, None):
-            if not _is_same(last[job], outcome) and (snapshot := self._jobs[job].snapshot):
-                if self._cache:
-                    self._cache.forget(job)
-                raise ValueError(
-                    f"{outcome.name}: a seed gave other numbers when played again, and runs cannot"
-                    f" have their own copy of {', '.join(snapshot.uncopied)}. Build it in the run."
-                )
+        for number, run in last.values():
+            self._refuse_shared_state(number, run)
+
+    def _refuse_shared_state(self, number: int, run: Run) -> None:
+        """State may hide in what cannot be copied. A replay here, without probes, shows it."""
+        job = self._jobs[number]
+        ((_, again),) = Runner([job._replace(probes=())], 1, None, None)._played([(0, run.seed)])
+        if is_same(run, again):
+            return
+        if self._cache:
+            self._cache.forget(job.origin)
+        uncopied = ", ".join(job.snapshot.uncopied if job.snapshot else ())
+        raise ValueError(
+            f"{run.name}: a seed gave other numbers when played again, and runs cannot have their"
+            f" own copy of {uncopied}. Build it in the run."
+            if uncopied
+            else f"{run.name}: a seed gave other numbers without the probes. A probe changes what"
+            " copies of the agent share, such as a global variable, or the agent ignores its seed."
+        )
 
     def _stored(self, cache: RunCache, wanted: _Wanted) -> Iterator[Run | Failure]:
         """Take from `wanted` what the cache settles, and the runs that are replayed to tell."""
@@ -61,9 +67,9 @@ class Runner:
                 batches[job, stored[1]].append(seed)
         replays = {(job, seeds[0]): batch for (job, batch), seeds in batches.items()}
         trusted = {(n, batch) for n, batch in enumerate(cache.batches)}
-        for job, outcome in self._played(replays, self._cores, self._client):
+        for job, outcome in self._played(replays):
             seed = outcome.seed
-            if (stored := cache.load(job, seed)) and _is_same(stored[0], outcome):
+            if (stored := cache.load(job, seed)) and is_same(stored[0], outcome):
                 cache.batches[job] = stored[1]
                 trusted.add((job, stored[1]))
                 self.reused += 1
@@ -82,11 +88,9 @@ class Runner:
                 self.reused += 1
                 yield stored[0]
 
-    def _played(
-        self, wanted: Iterable[tuple[int, int]], cores: int, client: Any
-    ) -> Iterator[tuple[int, Run | Failure]]:
+    def _played(self, wanted: Iterable[tuple[int, int]]) -> Iterator[tuple[int, Run | Failure]]:
         """Each run as soon as both it and its group's best sets are in, whichever comes first."""
-        jobs, tasks = self._jobs, []
+        jobs, cores, client, tasks = self._jobs, self._cores, self._client, []
         unscored: dict[tuple[int, int], int] = defaultdict(int)
         for job, seed in wanted:
             if not unscored[jobs[job].group, seed]:
@@ -95,8 +99,10 @@ class Runner:
             tasks.append(Task(job, seed, is_hindsight=False))
         best: dict[tuple[int, int], Any] = {}
         waiting: dict[tuple[int, int], list[tuple[int, Any]]] = defaultdict(list)
-        is_local = client is None or not tasks
-        outcomes = run_locally(tasks, jobs, cores) if is_local else run_on_dask(tasks, jobs, client)
+        if client is None or not tasks:
+            outcomes = run_locally(tasks, jobs, cores)
+        else:
+            outcomes = as_if_here(run_on_dask(tasks, jobs, client), jobs, is_cluster=True)
         with closing(outcomes):
             for task, outcome in outcomes:
                 key = (jobs[task.job].group, task.seed)
@@ -106,25 +112,4 @@ class Runner:
                     waiting[key].append((task.job, outcome))
                 for job, played in waiting.pop(key, ()) if key in best else ():
                     unscored[key] -= 1
-                    yield job, _scored(played, best[key] if unscored[key] else best.pop(key))
-
-
-def _scored(played: Run | Failure, best: Any) -> Run | Failure:
-    if isinstance(played, Failure):
-        return played
-    if isinstance(best, Failure):
-        return best._replace(name=played.name, error=f"in finding its best sets, {best.error}")
-    curves, served = best
-    if served not in (None, played.served):
-        return Failure(played.name, played.seed, -1, f"The adversary {DOES_NOT_REPLAY}", "")
-    regrets = curves - played.curves[list(KINDS.values())]
-    return played._replace(curves=stacked_curves([played.curves[UTILITY], *regrets]))
-
-
-def _is_same(run: Run, again: Run | Failure) -> bool:
-    return (
-        isinstance(again, Run)
-        and np.array_equal(run.curves, again.curves, equal_nan=True)
-        and np.array_equal(run.plays, again.plays)
-        and run.repairs == again.repairs
-    )
+                    yield job, scored(played, best[key] if unscored[key] else best.pop(key))

@@ -14,6 +14,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from mset_gym.interrupts import killable
 from mset_gym.runs.job import Job
+from mset_gym.runs.replays import as_if_here
 from mset_gym.runs.tasks import Outcomes, Task, death, perform
 from mset_gym.runs.threads import on_threads
 
@@ -25,7 +26,8 @@ def run_locally(tasks: Sequence[Task], jobs: Sequence[Job], workers: int) -> Out
     others = [task for task in tasks if not task.is_compiled(jobs[task.job])]
     if workers > 1 and len(others) > 1:
         portable = {n for n, job in enumerate(jobs) if not job.snapshot or job.snapshot.is_portable}
-        yield from _on_processes([task for task in others if task.job in portable], jobs, workers)
+        sent = _on_processes([task for task in others if task.job in portable], jobs, workers)
+        yield from as_if_here(sent, jobs, is_cluster=False)
         others = [task for task in others if task.job not in portable]
     if others:
         with killable():

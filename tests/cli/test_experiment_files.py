@@ -48,7 +48,7 @@ def test_sweep_keys_may_be_dotted_quoted_or_nested(tmp_path):
         ("", "at least one"),
         ("seeds = = 3", "line 1"),
         ("Seeds = 3\n" + AGENT, "Did you mean 'seeds'"),
-        ("seeds = 'ten'\n" + AGENT, "seeds must be a whole number"),
+        ("seeds = 'ten'\n" + AGENT, "seeds must be a count"),
         ("confidence = 95\n" + AGENT, "confidence"),
         ("regret = 'dinamic'\n" + AGENT, "Did you mean 'dynamic'"),
         ("regret = 'pseudo'\n" + AGENT.replace("FBWF", "WinnerUtility-FBWF"), "not known"),

@@ -119,3 +119,18 @@ def test_an_environment_variable_that_a_worker_lacks_is_refused(client, monkeypa
     assert arms_played(compare(policy, workers=2)) == [5, 6, 7, 8]
     with pytest.raises(ValueError, match="environment variable FIRST_ARM"):
         compare(policy, client=client)
+
+
+def test_probes_come_back_from_a_cluster(client):
+    here, there = (compare("osma-w", probes={"x": "marginals"}, client=c) for c in (None, client))
+    assert there.probes["x"].equals(here.probes["x"])
+
+
+def test_a_setting_that_the_cluster_lacks_is_refused(client, monkeypatch):
+    policy = Frozen(lambda _: bits(np.arange(4) + np.get_printoptions()["edgeitems"], 10))
+    assert arms_played(compare(policy, client=client)) == [3, 4, 5, 6]
+    with np.printoptions(edgeitems=1), pytest.raises(ValueError, match="other numbers on a worker"):
+        compare(policy, client=client)
+    monkeypatch.setattr("mset_agents.osma_w.sum_tree", lambda n_arms: np.ones(32))
+    with pytest.raises(ValueError, match="other numbers on a worker"):
+        compare("osma-w", client=client)

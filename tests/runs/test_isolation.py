@@ -11,6 +11,7 @@ import tracemalloc
 import gymnasium as gym
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import uniform
 
@@ -150,7 +151,7 @@ def test_what_cannot_be_copied_runs_unless_it_carries_state(workers, tmp_path):
     assert not list((tmp_path / "runs").iterdir())
 
 
-def test_a_setting_that_cannot_be_copied_to_workers_is_refused(tmp_path):
+def test_a_setting_that_cannot_be_copied_to_workers_still_holds(tmp_path):
     source = """
 import sqlite3
 DATABASE = sqlite3.connect(":memory:")
@@ -161,9 +162,27 @@ def policy(_):
     with imported(tmp_path, mine=source) as (mine,):
         assert arms_played(compare(Frozen(mine.policy), workers=2)) == [0, 1, 2, 3]
         mine.DATABASE.execute("pragma user_version = 5")
-        with pytest.raises(ValueError, match=r"own copy of mine\.DATABASE"):
-            compare(Frozen(mine.policy), workers=2)
+        assert arms_played(compare(Frozen(mine.policy), workers=2)) == [5, 6, 7, 8]
         mine.DATABASE.close()
+
+
+def test_a_setting_made_in_a_library_holds_on_any_number_of_workers(tmp_path, caplog):
+    policy = Frozen(lambda _: bits(np.arange(4) + pd.get_option("display.precision"), 10))
+    assert arms_played(compare(policy, workers=2, store=tmp_path)) == [6, 7, 8, 9]
+    assert not caplog.text
+    with pd.option_context("display.precision", 2):
+        assert arms_played(compare(policy, workers=2, store=tmp_path)) == [2, 3, 4, 5]
+    assert "'a' gave other numbers on a worker" in caplog.text
+
+
+def test_playing_through_unwrapped_is_scored():
+    def train(env, seed):
+        env.unwrapped.reset(seed=99)
+        for _ in range(20):
+            env.unwrapped.step(bits(range(4), 10))
+
+    expected = compare(Frozen(lambda _: bits(range(4), 10))).table
+    pd.testing.assert_frame_equal(compare(Learner(train)).table, expected)
 
 
 def test_torch_is_seeded_when_a_run_is_the_first_to_import_it():
@@ -185,6 +204,10 @@ COPIES = {
     "pickle": lambda env: pickle.loads(pickle.dumps(env)),
     "spec": lambda env: gym.make(env.spec),
     "unwrapped spec": lambda env: gym.make(env.unwrapped.spec),
+    "unwrapped": lambda env: copy.deepcopy(env.unwrapped),
+    "unwrapped copy": lambda env: copy.deepcopy(env).unwrapped,
+    "copy of a copy": lambda env: pickle.loads(pickle.dumps(copy.copy(env))),
+    "sub-env": lambda env: gym.make_vec(env.spec).envs[0],
     "wrapped": lambda env: copy.deepcopy(gym.wrappers.RecordEpisodeStatistics(env)),
 }
 

@@ -1,14 +1,22 @@
 """An experiment file: the arguments of `compare` as TOML, and how to show what it finds."""
 
+import logging
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from mset_gym.limits import MAX_RUNS
 from mset_gym.options import one_of
 from mset_gym.regret.hindsight import KINDS
+from mset_gym.results.results import Results
 from mset_gym.results.statistics import checked_confidence
 from mset_gym.runs.comparison import DEFAULT_CHECKPOINTS, DEFAULT_SEEDS, Comparison
+from mset_gym.runs.sweep import Sweep
+from mset_gym.runs.tuning import Tuning
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -25,6 +33,8 @@ _KEYS = (
     "env",
     "agents",
     "sweep",
+    "probes",
+    "tune",
 )
 
 
@@ -45,15 +55,29 @@ def plan_experiment(given: Mapping[str, Any], folder: Path = Path()) -> Comparis
     agents = _table("[agents]", given.get("agents", {}))
     if not agents:
         raise ValueError("An experiment needs at least one [agents.NAME] table")
-    comparison = Comparison(
-        {label: _entry(label, entry) for label, entry in agents.items()},
-        given.get("seeds", DEFAULT_SEEDS),
-        _dotted(_table("[sweep]", given.get("sweep", {}))),
-        given.get("regrets", tuple(KINDS)),
-        given.get("checkpoints", DEFAULT_CHECKPOINTS),
-        dict(_table("[env]", given.get("env", {}))),
-        folder,
+    entries = {label: _entry(label, entry) for label, entry in agents.items()}
+    sweep, env_options = _sweep(given.get("sweep", {})), dict(_table("[env]", given.get("env", {})))
+    plan = partial(
+        Comparison,
+        seeds=_seeds(given.get("seeds", DEFAULT_SEEDS)),
+        sweep=sweep,
+        regrets=given.get("regrets", tuple(KINDS)),
+        checkpoints=given.get("checkpoints", DEFAULT_CHECKPOINTS),
+        env_options=env_options,
+        folder=folder,
+        probes=_table("[probes]", given.get("probes", {})),
     )
+    if "tune" in given:
+        grids = dict(_table("[tune]", given["tune"]))
+        is_an_agent = isinstance(grids.get("seeds"), Mapping)
+        seeds = DEFAULT_SEEDS if is_an_agent else _seeds(grids.pop("seeds", DEFAULT_SEEDS))
+        held_out = env_options | {"reward_seed": None}  # a pinned sequence is for the results
+        regrets = ["pseudo"] * (given.get("regret") == "pseudo")
+        comparison: Comparison = _TunedComparison(
+            Tuning(entries, grids, seeds, sweep, regrets, held_out, folder), plan
+        )
+    else:
+        comparison = plan(entries)
     if "title" in given:
         comparison.settings["title"] = str(given["title"])
     if "confidence" in given:
@@ -61,6 +85,41 @@ def plan_experiment(given: Mapping[str, Any], folder: Path = Path()) -> Comparis
     if "regret" in given:
         comparison.settings["regret"] = _shown_regret(given["regret"], comparison)
     return comparison
+
+
+class _TunedComparison(Comparison):
+    """Until it runs and has tuned, it is planned with the first options of each grid."""
+
+    def __init__(self, tuning: Tuning, plan: Callable[..., Comparison]) -> None:
+        vars(self).update(vars(plan(tuning.best(None))))
+        self._tuning, self._plan = tuning, plan
+
+    def run(self, workers: int | None, client: Any, store: Any, progress: bool) -> Results:
+        try:
+            trials = self._tuning.trials.run(workers, client, store, progress)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt from None  # its runs are stored, and are not the results
+        for failure in {failure.name: failure for failure in trials.failures}.values():
+            logging.getLogger("mset_gym.runs").warning(f"Tuning passes over this: {failure}")
+        self.jobs = self._plan(self._tuning.best(trials)).jobs
+        return super().run(workers, client, store, progress)
+
+
+def _seeds(given: Any) -> Any:
+    """Text such as "3,5,100-119" lists seeds, and a range includes its end."""
+    if not isinstance(given, str):
+        return given
+    spans = [re.fullmatch(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?", part) for part in given.split(",")]
+    ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) for span in spans if span]
+    if len(ranges) < len(spans) or not all(ranges):
+        raise ValueError(f"seeds must be a count, or rising ranges like 3,5,100-119; got {given!r}")
+    return list(islice(chain(*ranges), MAX_RUNS + 1))
+
+
+def _sweep(given: Any) -> Sweep:
+    if isinstance(given, list):
+        return [_dotted(_table("A point of [[sweep]]", point)) for point in given]
+    return _dotted(_table("[sweep]", given))
 
 
 def _table(what: str, value: Any, keys: tuple[str, ...] | None = None) -> Mapping[str, Any]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
 
 from mset_gym.results.figures import save_figure
@@ -63,28 +64,37 @@ def save_into(results: Results, comparison: Comparison, folder: Path, overwrite:
 
 def _losses(saved: Results, comparison: Comparison, failures: Sequence[Failure]) -> Iterator[str]:
     """What `saved` has that `comparison` does not give again."""
-    planned = {job.entry.name: job.entry for job in comparison.jobs}
-    for name in saved.outcomes:  # an agent that failed on every seed left nothing to lose
+    planned = {job.entry.name: job for job in comparison.jobs}
+    counts = saved.settings["checkpoints"], comparison.settings["checkpoints"]
+    for name, outcome in saved.outcomes.items():  # an agent that always failed has nothing to lose
         if name not in planned:
             yield f"it has the entry {name!r}"
-        elif planned[name] != saved.entries[name]:
-            old, new = _settings_of(saved.entries[name]), _settings_of(planned[name])
-            changed = (key for key in old | new if old.get(key) != new.get(key))
+            continue
+        old, new = _settings_of(saved.entries[name]), _settings_of(planned[name].entry)
+        if changed := [key for key in old | new if old.get(key) != new.get(key)]:
             yield f"its entry {name!r} differs in {', '.join(changed)}"
+        for probe in sorted(outcome.probes.keys() - set(planned[name].probes)):
+            yield f"it has the probe {probe!r}"
+        rounds, are_even = planned[name].checkpoints, all(isinstance(n, int) for n in counts)
+        if counts[0] > counts[1] if are_even else not np.isin(outcome.rounds, rounds).all():
+            yield "it has more checkpoints"
     finished = set(zip(saved.seeds["name"], saved.seeds["seed"], strict=True))
     for seed in sorted({seed for _, seed in finished} - set(comparison.seeds)):
         yield f"it has seed {seed}"
     for kind in sorted(set(saved.settings["regrets"]) - set(comparison.settings["regrets"])):
         yield f"it has {kind} regret"
-    if saved.settings["checkpoints"] > comparison.settings["checkpoints"]:
-        yield "it has more checkpoints"
     for failure in failures:
         if (failure.name, failure.seed) in finished:
             yield f"it has a run of {failure.name!r} that failed this time"
 
 
 def _settings_of(entry: Entry) -> dict[str, Any]:
-    return vars(entry) | {"env_options": None} | entry.env_options
+    """What the user set. Options that tuning chooses are its findings, as regrets are."""
+    grid = entry.tuning.get("grid", {})
+    options = {key: value for key, value in entry.agent_options.items() if key not in grid}
+    tuning = {key: entry.tuning.get(key) for key in ("grid", "seeds", "kind")}
+    own = {"env_options": None, "agent_options": options, "tuning": tuning}
+    return vars(entry) | own | entry.env_options
 
 
 def _drawn_files(settings: dict[str, Any]) -> list[str]:
