@@ -35,7 +35,7 @@ def print_table(title: str, table: pd.DataFrame) -> None:
 
 
 def print_summary(results: Results) -> None:
-    """Print each entry's final regret and its interval, and any weaker regrets, repairs or tuning."""
+    """Print each entry's final regret and its interval, and any weaker regret, repair or tuning."""
     summary = results.summary()[["name", "seeds", "mean", "low", "high"]]
     summary.insert(1, "env", [results.entries[name].env_id for name in summary["name"]])
     for kind, column in WEAKER_COLUMNS.items():
