@@ -1,0 +1,55 @@
+"""A MkDocs hook that writes the reference: a page for each module that has an `__all__`."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from inspect import ismodule
+from typing import Any
+
+import griffe
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+
+PACKAGES = ("mset_gym", "mset_agents")
+
+
+def public_names() -> dict[str, dict[str, str]]:
+    """For each public module, the names in its `__all__` and where the source defines each.
+
+    The two packages build their `__all__` when they are imported. Their submodules are only read,
+    so that the site builds without the extras that some of them need.
+    """
+    modules = {}
+    for package in map(import_module, PACKAGES):
+        source = griffe.load(package.__name__)
+        modules[source.path] = {
+            name: f"{source.path if name in source.members else member.__module__}.{name}"
+            for name in package.__all__
+            if not ismodule(member := getattr(package, name))
+        }
+        for module in sorted(source.modules.values(), key=lambda module: module.name):
+            names = {str(name): f"{module.path}.{name}" for name in module.exports or ()}
+            if not (module.is_alias or names.keys() <= modules[source.path].keys()):
+                modules[module.path] = names
+    return modules
+
+
+def page(module: str, names: dict[str, str]) -> Iterator[str]:
+    """The Markdown of one module's page, which mkdocstrings fills from the docstrings."""
+    yield f"# `{module}`"
+    yield f"::: {module}\n    options: {{members: false, show_root_heading: false}}"
+    for name in sorted(names, key=str.lower):
+        yield f"::: {names[name]}"
+
+
+def on_files(files: Files, config: MkDocsConfig) -> Files:
+    """Add the pages, and list them after reference.md in the navigation."""
+    pages: list[Any] = []
+    for module, names in public_names().items():
+        uri = f"reference/{module}.md"
+        files.append(File.generated(config, uri, content="\n\n".join(page(module, names))))
+        pages.append({module: uri})
+    sections = (items for entry in config.nav if isinstance(entry, dict) for items in entry.values())
+    section = next(items for items in sections if isinstance(items, list) and "reference.md" in items)
+    place = section.index("reference.md") + 1
+    section[place:place] = pages
+    return files
