@@ -1,6 +1,6 @@
 site_name: mset-gym
 site_description: Gymnasium environments for adversarial m-set bandits
-use_directory_urls: false # so that the built site also opens straight from disk
+use_directory_urls: false # so that the pages also open straight from disk
 exclude_docs: hooks/
 watch: [README.md, examples, mset_gym, agents]
 
@@ -82,7 +82,10 @@ plugins:
           options:
             docstring_options: { warn_unknown_params: false, warn_missing_types: false }
             docstring_section_style: list
-            filters: ["!^_"]
+            filters: # private names, and the methods of parts that only the suite calls
+              - "!^_"
+              - "!^(best_expected|check_listable|contenders|draw|forecast|oracle|prefixes|size_chances)$"
+            line_length: 100
             members_order: source
             merge_init_into_class: true
             separate_signature: true

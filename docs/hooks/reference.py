@@ -1,15 +1,18 @@
 """A MkDocs hook that writes the reference: a page for each module that has an `__all__`."""
 
+import re
 from collections.abc import Iterator
 from importlib import import_module
 from inspect import ismodule
-from typing import Any
 
 import griffe
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
+from mset_agents import AGENTS
+
 PACKAGES = ("mset_gym", "mset_agents")
+OVERVIEW = "reference.md"
 
 
 def public_names() -> dict[str, dict[str, str]]:
@@ -35,21 +38,27 @@ def public_names() -> dict[str, dict[str, str]]:
 
 def page(module: str, names: dict[str, str]) -> Iterator[str]:
     """The Markdown of one module's page, which mkdocstrings fills from the docstrings."""
-    yield f"# `{module}`"
+    yield f"# {module}"
     yield f"::: {module}\n    options: {{members: false, show_root_heading: false}}"
-    for name in sorted(names, key=str.lower):
-        yield f"::: {names[name]}"
+    agents = {f"{agent.__module__}.{agent.__name__}": name for name, agent in AGENTS.items()}
+    for path in (names[name] for name in sorted(names, key=str.lower)):
+        # The packages fill their tables on import, so the source does not show what they hold.
+        yield f"::: {path}\n    options: {{show_attribute_values: {module not in PACKAGES}}}"
+        if name := agents.get(path):
+            yield f"**Name:** `{name}`. **Guarantee:** {AGENTS[name].guarantee}"
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    """Add the pages, and list them after reference.md in the navigation."""
-    pages: list[Any] = []
-    for module, names in public_names().items():
+    """Add the pages, link the overview to them, and list them after it in the navigation."""
+    overview = files.src_uris[OVERVIEW]
+    sections = (
+        items for entry in config.nav if isinstance(entry, dict) for items in entry.values()
+    )
+    section = next(items for items in sections if isinstance(items, list) and OVERVIEW in items)
+    for place, (module, names) in enumerate(public_names().items(), section.index(OVERVIEW) + 1):
         uri = f"reference/{module}.md"
         files.append(File.generated(config, uri, content="\n\n".join(page(module, names))))
-        pages.append({module: uri})
-    sections = (items for entry in config.nav if isinstance(entry, dict) for items in entry.values())
-    section = next(items for items in sections if isinstance(items, list) and "reference.md" in items)
-    place = section.index("reference.md") + 1
-    section[place:place] = pages
+        section.insert(place, {module: uri})
+        link = rf"(\[`{re.escape(module)}`\])\(.*?\)"
+        overview.content_string = re.sub(link, rf"\1({uri})", overview.content_string)
     return files

@@ -28,7 +28,7 @@ def uri_of(path: Path) -> str:
 
 def markdown_of(path: Path) -> str:
     """A page as it is, a list of a folder's files, or any other file as a block of code."""
-    title = f"# {path.relative_to(ROOT).as_posix()}\n\n"
+    title = f"---\nsearch: {{exclude: true}}\n---\n# `{path.relative_to(ROOT).as_posix()}`\n\n"
     if path.is_dir():
         names = sorted(each.name for each in path.glob("[!._]*") if each.is_file())
         return title + "".join(f"- [`{name}`]({path.name}/{name})\n" for name in names)

@@ -20,10 +20,14 @@ class AgentError(RuntimeError):
 
 
 class Agent(Protocol):
-    """Any object with these two methods, built by `factory(problem, seed=...)`."""
+    """Any object with the methods `act` and `update`. It needs no base class.
+
+    `compare` builds a new one for each run, by calling `factory(problem, seed=...)`. The factory
+    is usually the agent's class.
+    """
 
     def act(self, observation: Observation) -> ArrayLike:
-        """The next set to play, as a 0/1 vector with m ones."""
+        """The next set to play, as a 0/1 vector of length K. Where actions are lists, m arms."""
 
     def update(self, observation: Observation, reward: float) -> None:
         """Learn from what `step` returned for that set."""

@@ -39,7 +39,6 @@ def _quoted(
     return Bound(side, formula, source, value, has_constant=False, valid_for=("K >= 2m",))
 
 
-# Table 1: each id's bounds, the upper one first.
 BOUNDS: dict[str, tuple[Bound, ...]] = {
     "MSet-FullBandit-v0": (
         _quoted(
@@ -68,10 +67,14 @@ BOUNDS: dict[str, tuple[Bound, ...]] = {
     "MSet-WinnerUtility-FBWF-v0": (THEOREM_5,),
     "MSet-WinnerUtility-WinnerFeedback-v0": (THEOREM_6_UPPER, THEOREM_6_LOWER),
 }
+"""The paper's Table 1: for each of its ids, a tuple of `Bound`s with the upper one first."""
 
 
 def bounds_for(problem: Problem) -> list[Bound]:
-    """The bounds of the row of Table 1 that is this very model, where they hold at its sizes."""
+    """The paper's bounds that hold for `problem`, at its K, m and T.
+
+    The list is empty unless the problem has the utility, feedback and m-sets of a row of Table 1.
+    """
     return [
         bound
         for env_id, bounds in BOUNDS.items()

@@ -33,7 +33,11 @@ class Feedback(NamedTuple):
     Attributes:
         arms: the arms played, in ascending order unless the actions are lists.
         rewards: their rewards, in the same order.
-        total, winner, winner_reward, sampled_arm, sampled_reward: as in the observation.
+        total: the sum of those rewards.
+        winner: the played arm that was drawn in proportion to its reward.
+        winner_reward: its reward.
+        sampled_arm: the played arm that was drawn uniformly.
+        sampled_reward: its reward.
         reward: what `step` returns as the reward.
     """
 

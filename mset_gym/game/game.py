@@ -37,7 +37,8 @@ class Game:
         feedback: the observation's signals, each a built-in key or a `Signal`.
         reward: the feedback key that `step` returns as the reward, a `Reward`, or None for 0.
         actions: an `ActionSet`, or a class of them that takes the env's `n_arms` and `m`.
-        adversary, adversary_kwargs: the rewards, where an env is not given any.
+        adversary: where the rewards come from, if an env is given no adversary.
+        adversary_kwargs: the options of that adversary.
         name: what results call it. `register` sets this.
     """
 

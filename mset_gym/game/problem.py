@@ -94,7 +94,15 @@ class Problem:
         choices: Collection[str] | None = None,
         utilities: Collection[str] | None = None,
     ) -> None:
-        """Refuse `agent` unless it fits, and name what does. `Needs` has the details."""
+        """Raise a ValueError unless an agent with these needs fits. It names the ids that do.
+
+        Args:
+            agent: the agent's name, for the message.
+            *reads: groups of feedback keys. The game must show every key of one group.
+            families: the names of the action sets that it can play, or None for any.
+            choices: the names of the laws under which it can read `chosen`, or None for any.
+            utilities: the names of the utilities that it can seek, or None for any.
+        """
         needs = Needs(reads or [()], families, choices, utilities)
         if unmet := needs.unmet(self.feedback, self.family, self.choice, self.utility):
             advice = f"It fits: {', '.join(needs.ids()) or 'no id'}."

@@ -71,6 +71,7 @@ BUILT_IN = {
     ),
 }
 GAMES: dict[str, Game] = {}
+"""The `Game` of every id, by id: the built-in ones, and those added by `register`."""
 _ids_given: dict[Game, str] = {}
 
 

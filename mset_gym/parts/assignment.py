@@ -15,7 +15,14 @@ _NONE = -1
 
 
 class Assignment(Constrained):
-    """An item in each slot, and no item in two. Arm `slot * items + item` is that pair."""
+    """The ways to put a different item in each slot, as on a page with several positions.
+
+    An arm is one item in one slot, and its number is `slot * items + item`.
+
+    Args:
+        slots: the number of slots, which is m.
+        items: the number of items, which is at least the number of slots.
+    """
 
     name = "assignment"
 

@@ -106,7 +106,11 @@ class Loser(Choice):
 
 @dataclass(frozen=True)
 class Softmax(Choice):
-    """Arm i is drawn in proportion to exp(beta r_i)."""
+    """Arm i is drawn in proportion to exp(beta r_i), where r_i is its reward.
+
+    Args:
+        beta: a number above 0. The higher it is, the more the draw favours the best-paying arm.
+    """
 
     beta: float = 2.0
     name = "softmax"
@@ -126,7 +130,11 @@ class Softmax(Choice):
 
 @dataclass(frozen=True)
 class NoPurchase(Choice):
-    """The multinomial logit: arm i has the weight r_i, and buying nothing has `no_purchase`."""
+    """The multinomial logit: an arm is drawn in proportion to its reward, or none is drawn.
+
+    Args:
+        no_purchase: the weight of drawing no arm, which must be above 0.
+    """
 
     no_purchase: float = 1.0
     name = "no-purchase"

@@ -17,8 +17,10 @@ from mset_gym.parts.selecting import padded, take_best
 class Groups(Constrained):
     """From `least` to `most` arms of each group. The arms are numbered group by group.
 
-    `sizes` lists the number of arms in each group. `least` and `most` are each one number, or a
-    list with one for each group.
+    Args:
+        sizes: the number of arms in each group.
+        least: the fewest arms to play from a group. Give one number, or one for each group.
+        most: the most arms to play from a group, given in the same way.
     """
 
     name = "groups"

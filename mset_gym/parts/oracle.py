@@ -28,8 +28,13 @@ _log = logging.getLogger(__name__)
 class Oracle(Constrained):
     """The sets that `best(weights)` can return, as 0/1 vectors of length `n_arms`.
 
-    It must return a member with the greatest sum of weights, exactly, for weights of either sign,
-    and keep no state. It is tried on some weights now, and refused if it contradicts itself.
+    `best` is tried on some weights now, and is refused if it contradicts itself. That does not
+    prove it exact, and regret is too low if it is not.
+
+    Args:
+        n_arms: K, the number of arms.
+        best: takes K weights of either sign, and returns the member with the greatest sum of
+            weights. It must be exact, and keep no state.
 
     Attributes:
         is_compiled: whether `best` is in Numba's subset. If not, kernels call it in Python.

@@ -18,6 +18,11 @@ class Paths(Constrained):
     """The paths from `source` to `sink`. Arm i is `edges[i]`, from its first node to its second.
 
     The graph must have no cycle, and every edge must lie on such a path.
+
+    Args:
+        edges: pairs of nodes, such as the `edges` of a NetworkX graph.
+        source: the node at which every path starts.
+        sink: the node at which it ends.
     """
 
     name = "paths"

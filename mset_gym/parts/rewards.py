@@ -43,7 +43,10 @@ class Value(Reward):
 
 @dataclass(frozen=True)
 class Scaled(Reward):
-    """The signal `key` times the number of arms played. For a uniform arm, that is unbiased."""
+    """The signal `key` times the number of arms played.
+
+    For the reward of a uniformly drawn arm, the mean of this is the set's total.
+    """
 
     key: str
 

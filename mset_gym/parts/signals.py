@@ -47,7 +47,8 @@ class Schema(NamedTuple):
     """A signal's shape and range, from which its space and its checks follow.
 
     Attributes:
-        low, high: the range of its numbers.
+        low: the least value that its numbers can take.
+        high: the greatest.
         length: None for a single value, or the length of a vector.
         holds_arms: its values are arms, with K for none, and `low` and `high` are not used.
         per_arm: it has a number for each played arm. The observation has K, with 0 for the others.
@@ -165,7 +166,11 @@ class Order(Signal):
 
 @dataclass(frozen=True)
 class Ranking(Signal):
-    """The winner, then the winner among the rest, and so on for `depth` places. K pads it."""
+    """The signal "ranking": the winner, then the winner among the rest, and so on.
+
+    Args:
+        depth: the number of places, from 1 to m. If the set has fewer arms, K fills the rest.
+    """
 
     depth: int = 1
     key = "ranking"

@@ -17,7 +17,11 @@ _NONE = -1
 
 
 class SpanningTrees(Constrained):
-    """The sets of edges that join all nodes with no cycle. Arm i is `edges[i]`, in no direction."""
+    """The sets of edges that join all nodes with no cycle. Arm i is `edges[i]`.
+
+    Args:
+        edges: pairs of nodes, such as the `edges` of a NetworkX graph. Direction is ignored.
+    """
 
     name = "spanning-trees"
 

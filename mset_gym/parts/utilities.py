@@ -173,7 +173,12 @@ class Winner(Running):
 
 @dataclass(frozen=True)
 class ExpectedRevenue(Running):
-    """The mean revenue under `NoPurchase`: sum revenue_i r_i / (no_purchase + sum r_i)."""
+    """The mean revenue under `NoPurchase`: sum revenue_i r_i / (no_purchase + sum r_i).
+
+    Args:
+        revenues: each arm's revenue, in [0, 1]. By default all are 1.
+        no_purchase: the weight of buying nothing, as in `NoPurchase`.
+    """
 
     revenues: Any = None
     no_purchase: float = 1.0

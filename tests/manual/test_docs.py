@@ -15,11 +15,17 @@ from types import ModuleType
 
 import pytest
 
+from extras import needs
 from mset_gym import limits
 from mset_gym.runs.experiments.experiment import read_experiment
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LIBRARIES = {
+    "other-libraries.md": ["torchrl", "minari"],
+    "rendering.md": ["moviepy"],
+    "stable-baselines3.md": ["stable_baselines3"],
+}
 
 
 def blocks(page, language):
@@ -72,6 +78,7 @@ def script(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_blocks_print_what_is_shown(page, script, capsys):
+    needs(*LIBRARIES.get(page.name, []))
     run(page, capsys)
     assert {"mset_gym", "mset_agents", "gym"} & set(vars(script))
 

@@ -13,8 +13,10 @@ import pytest
 
 import mset_agents
 import mset_gym
+from extras import needs
 
 SHORTEST = 15
+LIBRARIES = {"mset_gym.sb3": ["stable_baselines3"], "mset_gym.torch": ["torch"]}
 
 
 def public_modules():
@@ -32,8 +34,9 @@ def written_docstring(member):
     return ast.get_docstring(definition) or ""
 
 
-@pytest.mark.parametrize("module", public_modules())
+@pytest.mark.parametrize("module", list(public_modules()))
 def test_every_public_class_and_function_has_a_written_docstring(module):
+    needs(*LIBRARIES.get(module, []))
     module = import_module(module)
     members = {name: inspect.unwrap(getattr(module, name)) for name in module.__all__}
     undocumented = [
