@@ -24,6 +24,9 @@ class Agent(Protocol):
 
     `compare` builds a new one for each run, by calling `factory(problem, seed=...)`. The factory
     is usually the agent's class.
+
+    It may also have `marginals()`, which gives the chance that the next `act` plays each arm.
+    `check_agent` then tests it, and `compare(probes={"x": "marginals"})` records it.
     """
 
     def act(self, observation: Observation) -> ArrayLike:
