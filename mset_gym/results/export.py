@@ -10,24 +10,8 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from mset_gym.results.escaping import for_latex, on_one_line
 from mset_gym.results.outcome import CAPTIONS
-
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "#$%&_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        # At the start of a row, the line break before would take these for its options.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-    }
-)
 
 
 def write_tables(
@@ -93,7 +77,7 @@ def to_markdown(table: pd.DataFrame) -> str:
 
 def to_latex(table: pd.DataFrame) -> str:
     """`table` as a `tabular` with booktabs rules, with rounded numbers."""
-    rows = cells(table, lambda text: re.sub("-(?=-)", "-{}", text.translate(_LATEX)), minus="$-$")
+    rows = cells(table, for_latex, minus="$-$")
     header, *body = (" & ".join(row) + r" \\" for row in rows)
     columns = "".join("r" if is_numeric_dtype(dtype) else "l" for dtype in table.dtypes)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
@@ -106,7 +90,7 @@ def cells(table: pd.DataFrame, escape: Callable[[str], str], minus: str = "-") -
     def shown(cell: Any) -> str:
         if isinstance(cell, (float, numbers.Integral)) and not isinstance(cell, bool):
             return _rounded(cell).replace("-", minus)
-        return escape(re.sub(r"[\x00-\x1f\x7f]", " ", str(cell)))
+        return escape(on_one_line(cell))
 
     rows = [table.columns, *table.itertuples(index=False, name=None)]
     return [[shown(cell) for cell in row] for row in rows]

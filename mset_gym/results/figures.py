@@ -1,4 +1,4 @@
-"""The one style of every figure, and saving figures as PNG and PDF.
+"""The style of the figures, how it gives way to the user's, and saving figures as PNG and PDF.
 
     with style():
         figure, axes = new_figure()
@@ -10,13 +10,20 @@ Nothing here touches pyplot, needs TeX or leaves Matplotlib's settings changed.
 """
 
 import io
-import re
+import shutil
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
+from matplotlib.texmanager import TexManager
+
+from mset_gym.results.escaping import for_latex, on_one_line, split_maths
 
 # Okabe and Ito's colours for colour-blind readers, without the yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -24,6 +31,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1.2)), (0, (2.5, 2.5)))
 MARKERS = ("o", "s", "^", "D", "v", "P")
 
+_DEFAULTS = matplotlib.rcParamsDefault
 _STYLE: Any = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#444444",
@@ -54,15 +62,66 @@ _STYLE: Any = {
 
 
 def style() -> AbstractContextManager[None]:
-    """A context in which to draw. It ends with Matplotlib's settings as they were."""
-    return matplotlib.rc_context(_STYLE)
+    """A context in which to draw in this style. It ends with Matplotlib's settings as they were."""
+    return matplotlib.rc_context(_STYLE | {"axes.prop_cycle": _DEFAULTS["axes.prop_cycle"]})
+
+
+def users_style(ax: Axes | None) -> AbstractContextManager[None]:
+    """Like `style`, but it only fills in what the user has left at Matplotlib's defaults.
+
+    Settings that belong together give way together. In the user's own `ax`, their sizes hold.
+    """
+    changed = users_settings()
+    theirs = set(map(_family, changed)) | ({"sizes"} if ax is not None else set())
+    ours = {name: value for name, value in _STYLE.items() if _family(name) not in theirs}
+    uses_tex = "text.usetex" in changed and _has_tex()
+    return matplotlib.rc_context(ours | {"text.usetex": uses_tex, "text.parse_math": True})
+
+
+def users_settings() -> dict[str, Any]:
+    """Those of Matplotlib's settings that are not at their defaults."""
+    names = (name for name in _DEFAULTS if not name.startswith(("backend", "interactive", "_")))
+    settings = matplotlib.rcParams
+    return {name: settings[name] for name in names if settings[name] != _DEFAULTS[name]}
+
+
+def _family(setting: str) -> str:
+    if setting.endswith(("font.size", "labelsize", "titlesize", "fontsize")):
+        return "sizes"
+    is_frame = setting.startswith(("axes.spines", "axes.grid", "grid."))
+    return "frame" if is_frame or setting in ("axes.edgecolor", "axes.facecolor") else setting
+
+
+@cache
+def _has_tex() -> bool:
+    try:
+        TexManager().get_text_width_height_descent("x", 10)
+    except (RuntimeError, OSError):
+        return False
+    return shutil.which("dvipng") is not None
 
 
 class PaperFigure(Figure):
-    """A Figure that keeps its style when it is saved, and shows in a notebook without pyplot."""
+    """A Figure that keeps the style it was made in, and shows in a notebook without pyplot.
+
+    Attributes:
+        refit: what fits its words to a new size, if anything does.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.refit: Callable[[], None] | None = None
+        self.settings: Any = users_settings() | {"text.usetex": matplotlib.rcParams["text.usetex"]}
+        super().__init__(*args, **kwargs)
+
+    def set_size_inches(self, *args: Any, **kwargs: Any) -> None:
+        before = self.get_size_inches()
+        super().set_size_inches(*args, **kwargs)
+        if self.refit and (before != self.get_size_inches()).any():
+            with matplotlib.rc_context(self.settings):
+                self.refit()
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with style():
+        with matplotlib.rc_context(self.settings):
             super().savefig(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
@@ -83,25 +142,42 @@ def new_figure(
 
 
 def line_style(index: int, marker: bool = False) -> dict[str, Any]:
-    """The keywords of `Axes.plot` for the line with this index."""
-    return {
+    """The keywords of `Axes.plot` for the line with this index, from the user's cycle if set."""
+    look = {
         "color": COLOURS[index % len(COLOURS)],
         "linestyle": DASHES[index % len(DASHES)],
-        "marker": MARKERS[index % len(MARKERS)] if marker else "",
+        "marker": MARKERS[index % len(MARKERS)],
     }
+    if (cycle := matplotlib.rcParams["axes.prop_cycle"]) != _DEFAULTS["axes.prop_cycle"]:
+        look |= {key: its for key, its in list(cycle)[index % len(cycle)].items() if key in look}
+    return look if marker else look | {"marker": ""}
 
 
-def literal(text: object) -> str:
-    """`text`, escaped so that a title, label or legend shows it as it is."""
-    shown = re.sub(r"[\x00-\x09\x0b-\x1f\x7f]", " ", str(text)).replace("$", r"\$")
+def literal(text: object, maths: bool = False) -> str:
+    """`text`, escaped so that a title, label or legend shows it as it is, but for `maths`."""
+    lines = str(text).split("\n")
+    if matplotlib.rcParams["text.usetex"]:
+        return "\n".join(for_latex(line, maths) or "{}" for line in lines)
+    shown = "\n".join(_for_mathtext(on_one_line(line), maths) for line in lines)
     # Legends skip a label that is empty or starts with "_". A space of no width hides both cases.
     return "\u200b" + shown if shown[:1] in ("", "_") else shown
+
+
+def _for_mathtext(line: str, maths: bool) -> str:
+    parts = split_maths(line, maths)
+    parts[::2] = [part.replace("$", r"\$") for part in parts[::2]]
+    for formula in parts[1::2]:
+        try:
+            MathTextParser("path").parse(formula)
+        except ValueError as error:
+            raise ValueError(f"Matplotlib cannot typeset the maths in {line!r}: {error}") from None
+    return "".join(parts)
 
 
 def save_figure(figure: Figure, stem: Path) -> None:
     """Write `figure` to `stem` + ".png" and `stem` + ".pdf"."""
     engine = figure.get_layout_engine()
-    with style():
+    with matplotlib.rc_context(getattr(figure, "settings", _STYLE)):
         # Saving would otherwise lay out and draw the figure an extra time for each file.
         if engine:
             engine.execute(figure)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,8 @@ CAPTIONS = {
     "alpha": "Alpha-regret",
     "single-arm": "Single-arm regret",
 }
+# The fields of an outcome that list a number for each run, which is NaN where it is unknown.
+NUMBERS_BY_RUN = ("seconds", "repairs", "ends_on_best_set")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +28,12 @@ class Outcome:
     """What an entry's finished runs, one at least, came to.
 
     Attributes:
-        repairs: in how many rounds of each run the action was repaired; NaN if that is unknown.
+        repairs: in how many rounds of each run the action was repaired.
         curves: indexed by kind (as in `Run.curves`), run and checkpoint.
         plays: how often each arm (column) was played in each period (row), summed over the runs.
-            Its integers may be as narrow as a byte.
+            Its integers may be as narrow as a byte. If plays are unknown, there are no periods.
         first_plays: the same for the first run alone.
-        ends_on_best_set: for each run 1 or 0, or NaN if that is unknown.
+        ends_on_best_set: 1 or 0 for each run.
         probes: by name, indexed by run, checkpoint and, unless the probe gives a number, element.
     """
 
@@ -151,6 +153,7 @@ def shown_columns(outcomes: Sequence[Outcome]) -> dict[str, str]:
     }
 
 
-def swept_keys(entries: Sequence[Entry]) -> list[str]:
-    """The keys that the entries sweep, in the order of the sweep."""
-    return list(dict.fromkeys(key for entry in entries for key in entry.swept))
+def no_plays() -> dict[str, Any]:
+    """The fields of an outcome whose plays are not known. It has no periods."""
+    none = np.zeros((0, 0), np.uint8)
+    return {"period_ends": np.zeros(0, np.int64), "plays": none, "first_plays": none}

@@ -11,16 +11,19 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 
 from mset_gym.arrays import Floats
 from mset_gym.game.bounds import Bound, bounds_for
 from mset_gym.game.problem import Problem
+from mset_gym.results.figures import literal
 from mset_gym.results.outcome import Outcome
+from mset_gym.results.sweeps import SYMBOLS
 
 Track = list[tuple[float, Outcome]]  # the points of one line of a sweep plot, from left to right
 
-_INK = "#555555"
 _MARKERS = {"upper": "v", "lower": "^"}
 
 
@@ -42,7 +45,7 @@ def at_horizon(axes: Axes, outcomes: Sequence[Outcome]) -> dict[str, Any]:
         x = np.array([left * (right / left) ** 0.05, left * (right / left) ** 0.35])
         label = f"T^({Fraction(exponent)}) bounds: slope only"
         y = top * (x / x[-1]) ** exponent
-        drawn[label] = axes.plot(x, y, color=_INK, linewidth=1)[0]
+        drawn[label] = axes.plot(x, y, color=_ink(), linewidth=1)[0]
         _note(axes, f"slope {Fraction(exponent)}", x[-1], y[-1])
     return drawn
 
@@ -74,18 +77,25 @@ def along_sweep(axes: Axes, lines: Sequence[tuple[Track, str]], kind: str) -> di
 def _draw(axes: Axes, bound: Bound, x: list[float], y: Floats, sizes: list[str]) -> dict[str, Any]:
     _note(axes, ", ".join([bound.source, *sizes]), x[-1], y[-1])
     shape = _MARKERS[bound.side] + ("-" if len(x) > 1 else "")
-    (line,) = axes.plot(x, y, shape, color=_INK, linewidth=0.7, markerfacecolor="white")
+    (line,) = axes.plot(
+        x, y, shape, color=_ink(), linewidth=0.7, markerfacecolor=axes.get_facecolor()
+    )
     return {f"Worst-case {bound.side} bound at T": line}
 
 
 def _note(axes: Axes, text: str, x: float, y: float) -> None:
-    axes.annotate(text, (x, y), (5, 0), textcoords="offset points", va="center", size=7, c=_INK)
+    look: Any = {"textcoords": "offset points", "va": "center", "size": "small", "color": _ink()}
+    axes.annotate(literal(text), (x, y), (5, 0), **look)
+
+
+def _ink() -> Any:
+    return to_rgba(rcParams["text.color"], 0.7)
 
 
 def _sizes_apart(own: list[Problem], everyone: list[Problem]) -> list[str]:
     """The sizes, such as "m=4", that tell one line's problems from the others in its panel."""
     return [
         f"{letter}={getattr(own[0], size):,}"
-        for letter, size in (("K", "n_arms"), ("m", "m"), ("T", "horizon"))
+        for size, letter in SYMBOLS.items()
         if len({getattr(p, size) for p in own}) == 1 < len({getattr(p, size) for p in everyone})
     ]

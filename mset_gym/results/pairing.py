@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import combinations
 from math import comb
@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv
 
 from mset_gym.arrays import Floats
 from mset_gym.results.outcome import Outcome
 from mset_gym.results.records import Entry
-from mset_gym.results.statistics import estimate_mean
+from mset_gym.results.statistics import estimate_mean, has_enough_seeds
 
 # Other options change what an agent is shown or may do, or else show in an entry's objective.
 _OF_REWARDS = ("adversary", "adversary_kwargs", "instance_seed", "reward_seed")
+_ROUNDING = 1e-12  # of a sum over the rounds, as a share of its size
 
 
 class Pair(NamedTuple):
@@ -30,6 +32,8 @@ class Pair(NamedTuple):
 
 def conditions(entry: Entry) -> dict[str, Any]:
     """All that decides an entry's rewards and their worth, apart from its seeds."""
+    if entry.problem is None:  # of another simulator, where any setting may matter
+        return dict(entry.env_options)
     options = entry.env_options | entry.swept
     rewards = {key: value for key, value in options.items() if key.partition(".")[0] in _OF_REWARDS}
     facts = {key: getattr(entry.problem, key) for key in ("n_arms", "m", "horizon", "utility")}
@@ -61,10 +65,36 @@ def all_pairs(groups: Iterable[Sequence[Outcome]], kind: str, largest_group: int
         if len(group) <= largest_group:
             pairs += [Pair(first, second) for first, second in combinations(group, 2)]
         else:
-            choose = max if kind == "utility" else min
-            best = choose(group, key=lambda outcome: outcome.values(kind, -1).mean())
-            pairs += [Pair(best, other, len(group) - 1) for other in group if other is not best]
+            best, *others = ranked(group, kind)
+            pairs += [Pair(best, other, len(others)) for other in group if other is not best]
     return pairs
+
+
+def ranked(outcomes: Iterable[Outcome], kind: str) -> list[Outcome]:
+    """The outcomes from the best mean final value to the worst."""
+    return sorted(outcomes, key=lambda outcome: _sign(kind) * outcome.values(kind, -1).mean())
+
+
+def leaders(outcomes: Iterable[Outcome], kind: str, confidence: float) -> set[str]:
+    """The names of the best of each paired group, and of those that it does not clearly beat.
+
+    The tests allow for the best being picked on the same seeds. A group has no leaders if it has
+    too few seeds in common for any test.
+    """
+    names: set[str] = set()
+    for group in scored_groups(outcomes, kind):
+        pairs = paired_table(all_pairs([group], kind, 1), kind, confidence).to_dict("records")
+        tested = [pair for pair in pairs if has_enough_seeds(pair["seeds"], confidence)]
+        if tested:
+            beaten = {pair["versus"] for pair in tested if winner(pair, kind) == pair["name"]}
+            names |= {outcome.entry.name for outcome in group} - beaten
+    return names
+
+
+def winner(pair: Mapping[Any, Any], kind: str) -> str | None:
+    """The better entry in a row of `paired_table`, if its interval leaves out zero."""
+    lower, higher = ("versus", "name") if kind == "utility" else ("name", "versus")
+    return pair[lower] if pair["high"] < 0 else pair[higher] if pair["low"] > 0 else None
 
 
 def pairs_with(first: Outcome, others: Iterable[Outcome]) -> list[Pair]:
@@ -88,14 +118,16 @@ def named_pair(first: Outcome, second: Outcome) -> Pair:
 
 
 def paired_table(
-    pairs: Sequence[Pair], kind: str, confidence: float, among: int = 1
+    pairs: Sequence[Pair], kind: str, confidence: float, among: int = 1, chance: bool = False
 ) -> pd.DataFrame:
     """One row a pair that has seeds in common: the first's final value minus the second's.
 
     Each interval is corrected for its pair's candidates, or for `among` pairs if that is more.
+    With `chance`, the columns of `_chances` follow.
     """
     finals = {each: _finals(each, kind) for each in {o for pair in pairs for o in pair[:2]}}
     seed_sets = {outcome: frozenset(values) for outcome, values in finals.items()}
+    rounding = {each: _ROUNDING * np.nanmax(np.abs(each.curves[:, :, -1])) for each in finals}
     shared = cache(frozenset.intersection)
 
     @cache
@@ -108,13 +140,34 @@ def paired_table(
         if seeds := shared(seed_sets[first], seed_sets[second]):
             rows.append([first.entry.name, second.entry.name, len(seeds)])
             differences = values(first, seeds) - values(second, seeds)
+            differences[np.abs(differences) <= max(rounding[first], rounding[second])] = 0
             batches[len(seeds), max(among, candidates)].append((rows[-1], differences))
     for (_, count), batch in batches.items():
         by_seed = np.transpose([differences for _, differences in batch])
-        estimates = np.transpose(estimate_mean(by_seed, confidence, among=count)).tolist()
-        for (row, _), estimate in zip(batch, estimates, strict=True):
-            row += estimate
-    return pd.DataFrame(rows, columns=["name", "versus", "seeds", "difference", "low", "high"])
+        found = [*estimate_mean(by_seed, confidence, among=count)]
+        if chance:
+            found += _chances(_sign(kind) * by_seed, (1 - confidence) / 2 / count)
+        for (row, _), numbers in zip(batch, np.transpose(found).tolist(), strict=True):
+            row += numbers
+    columns = ["name", "versus", "seeds", "difference", "low", "high"]
+    columns += ["chance", "chance_low", "chance_high", "tied"] * chance
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _chances(losses: Floats, tail: float) -> list[Floats]:
+    """The share of seeds (rows) that are won, its Clopper-Pearson interval, and the share tied.
+
+    A seed is won if its loss is below 0, and a tie counts as half a win.
+    """
+    n, ties = len(losses), (losses == 0).sum(axis=0)
+    wins = (losses < 0).sum(axis=0) + ties / 2
+    low, short = (np.where(k > 0, betaincinv(k, n - k + 1, tail), 0) for k in (wins, n - wins))
+    return [wins / n, low, 1 - short, ties / n]
+
+
+def _sign(kind: str) -> int:
+    """The factor that makes less of `kind` better."""
+    return -1 if kind == "utility" else 1
 
 
 def _finals(outcome: Outcome, kind: str) -> dict[tuple[int, int, int], float]:

@@ -1,151 +1,164 @@
 """Sharing a sweep's entries among panels and lines, so that a plot of any size stays readable."""
 
-import textwrap
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import combinations
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from math import ceil
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from mset_gym.results.figures import COLOURS, line_style, literal, new_figure
-from mset_gym.results.outcome import Outcome, swept_keys
+from mset_gym.results import sweeps
+from mset_gym.results.figures import COLOURS, MARKERS, PaperFigure, line_style, users_settings
+from mset_gym.results.layout import Item, Layout
+from mset_gym.results.outcome import Outcome
+from mset_gym.results.plotting import View
 from mset_gym.results.records import Entry
 
-_Settings = tuple[tuple[str, str], ...]  # swept keys, each with its value as text
+Legends = Mapping[Axes, Mapping[str, Any]]  # each panel's lines, by label
 
-_MOST_PANELS = 12
-_FEW_LINES = len(COLOURS)
+GREY: dict[str, Any] = {"color": "#BBBBBB", "linestyle": "-", "linewidth": 0.7, "zorder": 1.5}
+MOST_PANELS = 12
 _MOST_NAMED = 16
-GREY: dict[str, Any] = {"color": "#BBBBBB", "linewidth": 0.7, "zorder": 1.5}
+_FILLS = ("full", "none", "left")
+
+# What earlier calls drew in a user's figure: each agent's style, and how often each axes has it.
+_NUMBERS: WeakKeyDictionary[Figure, dict[str, int]] = WeakKeyDictionary()
+_STROKES: WeakKeyDictionary[Axes, Counter[str]] = WeakKeyDictionary()
 
 
 class Line(NamedTuple):
-    """The outcomes that one line shows. Without a label, it is one of a grey crowd."""
+    """The outcomes that one line shows. Without a label, it is one of a grey crowd.
+
+    Attributes:
+        look: its keywords for `Axes.plot`.
+        has_twin: whether only its marker tells it from another line.
+    """
 
     outcomes: list[Outcome]
     label: str | None
-    number: int
+    look: dict[str, Any]
+    has_twin: bool = False
 
-    def style(self, marker: bool = False) -> dict[str, Any]:
-        """Its keywords for `Axes.plot`."""
-        return GREY if self.label is None else line_style(self.number, marker)
+    def curve_look(self, n_points: int) -> dict[str, Any]:
+        """Its keywords as a curve, which has markers only where they are needed."""
+        if n_points == 1 or self.label is None:
+            return self.look
+        return self.look | ({"markevery": (0.1, 0.2)} if self.has_twin else {"marker": ""})
 
 
-class Panels:
-    """A figure with a list of lines for each of its axes.
+class Canvas:
+    """A new figure with a panel for each of `titles`, or else the user's axes.
 
-    Args:
-        along: the swept key on the x axis, whose values share a line.
-        ax: axes that take every line, in place of a new figure. Lines already there keep
-            their styles and their places in the legend.
+    Lines already in those axes keep their places in the legend.
     """
 
-    def __init__(
-        self,
-        outcomes: Sequence[Outcome],
-        kind: str,
-        along: str | None,
-        ax: Axes | None,
-        by_entry: bool = False,
-    ) -> None:
-        entries = [outcome.entry for outcome in outcomes]
-        keys = [key for key in swept_keys(entries) if key != along]
-        split = _panel_keys(entries, keys) if ax is None else []
-        rest = [key for key in keys if key not in split]
-        grouped: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
-        for panel in _panel_settings(entries, split):
-            for outcome, entry in zip(outcomes, entries, strict=True):
-                # An agent without a swept option belongs in the panel of each of its values.
-                if set(_settings(entry, split)) <= set(panel):
-                    label = _line_label(entry, rest) if along or split else entry.name
-                    grouped[_in_words(panel)][label].append(outcome)
-        if by_entry:
-            if len(outcomes) > (most := _MOST_PANELS if ax is None else 1):
-                raise ValueError(f"Each entry needs a panel: choose up to {most} with `names`.")
-            grouped = {outcome.entry.name: {"": [outcome]} for outcome in outcomes}
-
-        labels = list(dict.fromkeys(label for lines in grouped.values() for label in lines))
-        named = labels if len(labels) <= _MOST_NAMED else _leaders(grouped, kind)
-        self.n_grey = len(labels) - len(named)
-        self._is_own = ax is None
-        self._earlier = ax.get_legend_handles_labels() if ax else ([], [])
-        numbers = {label: number for number, label in enumerate(named, len(self._earlier[0]))}
-        self.figure, all_axes = _grid(len(grouped)) if ax is None else (_root(ax), [ax])
-        self.lines = {
-            axes: [
-                Line(its, label, numbers[label]) if label in numbers else Line(its, None, 0)
-                for label, its in lines.items()
-            ]
-            for axes, lines in zip(all_axes, grouped.values(), strict=True)
-        }
-        for axes, title in zip(all_axes, grouped, strict=True):
-            if title:
-                axes.set_title(_fitted(title, 40), fontsize=9)
+    def __init__(self, view: View, titles: Sequence[str], share_y: bool = False) -> None:
+        self._view = view
+        self.axes = _grid(len(titles), view.width, share_y) if view.ax is None else [view.ax]
+        self.figure: Any = self.axes[0].figure.figure
+        self._layout = Layout(self.axes, view.ax is None, view.maths)
+        earlier = zip(*self.axes[0].get_legend_handles_labels(), strict=True)
+        self._earlier = [Item(handle, label, is_escaped=True) for handle, label in earlier]
+        self._titles = titles
 
     def finish(
-        self, x_label: str, y_label: str, title: str | None, legend: dict[str, Any]
+        self,
+        x_label: str,
+        y_label: str,
+        legends: Legends,
+        notes: Legends | None = None,
+        is_shared: bool = True,
     ) -> Figure:
-        """Label the figure. `legend` maps each label to its line."""
-        first, *others = self.lines
-        if self.n_grey:
-            legend = legend | {f"{self.n_grey:,} others": first.plot([], [], **GREY)[0]}
-        handles, labels = list(legend.values()), [_fitted(label, 70) for label in legend]
-        longest = min(70, max(map(len, legend), default=0))
+        """Label the figure. A legend lists lines and then `notes`, and by default `is_shared`."""
+        figure, layout, (first, *others) = self.figure, self._layout, self.axes
+        columns = first.get_gridspec().ncols if others else 1  # type: ignore[union-attr]
+        for axes in self.axes[-columns:]:
+            layout.caption(axes.xaxis.label, x_label, axes)
         if others:
-            self.figure.supylabel(y_label, multialignment="center")
-            for axes in self.lines:
-                axes.set_xlabel(literal(x_label))
+            layout.caption(figure.supylabel("", multialignment="center"), y_label, figure)
+            for axes, title in zip(self.axes, self._titles, strict=True):
+                layout.caption(axes.set_title("", fontsize="medium"), title, axes)
+            if self._view.title:
+                layout.caption(figure.suptitle(""), self._view.title, figure)
         else:
-            first.set_xlabel(literal(x_label))
-            fits = len(y_label.splitlines()[0]) <= 40
-            first.set_ylabel(y_label if fits else y_label.replace(" (", "\n("))
-        if title:
-            (self.figure.suptitle if others else first.set_title)(_fitted(title, 60))
-        # Among bare points, the legend's own markers would pass for data.
-        has_lines = all(handle.get_linestyle() != "None" for handle in handles)
-        if not self._is_own or (not others and has_lines and len(labels) <= 5 and longest <= 24):
-            first.legend(self._earlier[0] + handles, self._earlier[1] + labels)
-        else:
-            width, height = self.figure.get_size_inches()
-            columns = max(1, int(width / (0.65 + 0.066 * longest)))
-            rows = ceil(sum(label.count("\n") + 1 for label in labels) / columns)
-            self.figure.set_size_inches(width, height + 0.19 * rows)
-            self.figure.legend(handles, labels, loc="outside lower center", ncols=columns)
-        return self.figure
+            layout.caption(first.yaxis.label, y_label, first)
+            if title := "\n".join(filter(None, [self._view.title, *self._titles])):
+                layout.caption(first.set_title(""), title, first)
+        owned: dict[Any, dict[str, Any]] = defaultdict(dict)
+        for part in (legends, self._crowds(), notes or {}):
+            for axes, handles in part.items():
+                owned[figure if others and is_shared else axes] |= handles
+        for owner, handles in owned.items():
+            layout.legend(owner, self._earlier + [Item(h, label) for label, h in handles.items()])
+        layout.fit(may_grow=self._view.ax is None and (bool(others) or not _has_users_size()))
+        if self._view.ax is None:
+            figure.refit = layout.fit
+        return figure
+
+    def _crowds(self) -> Legends:
+        return {}
+
+
+class Panels(Canvas):
+    """A canvas with a list of lines for each axes. Values of the swept key `along` share a line."""
+
+    def __init__(self, view: View, along: str | None = None) -> None:
+        entries = [outcome.entry for outcome in view.outcomes]
+        on_axis = [entry for entry in view.entries if along is None or along in entry.swept]
+        keys = sweeps.free_keys(on_axis, [along] if along else [])
+        styled = [key for key in view.palette.keys if key in keys]
+        split = [] if view.ax else _panel_keys(entries, [k for k in keys if k not in styled])
+        rest = [key for key in keys if key not in split]
+        level_keys = [key for key in sweeps.free_keys(view.entries, split) if key != along]
+
+        def label_of(entry: Entry) -> str:
+            if not along and not split:
+                return entry.name
+            return sweeps.label_with(
+                entry, level_keys if along and along not in entry.swept else rest
+            )
+
+        grouped: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
+        for panel in sweeps.settings_of(entries, split):
+            for outcome in view.outcomes:
+                if sweeps.belongs(outcome.entry, panel):
+                    grouped[sweeps.in_words(panel)][label_of(outcome.entry)].append(outcome)
+        super().__init__(view, list(grouped))
+
+        firsts = {label: its[0].entry for lines in grouped.values() for label, its in lines.items()}
+        named = list(firsts) if len(firsts) <= _MOST_NAMED else _leaders(grouped, view.kind)
+        self._n_grey = len(firsts) - len(named)
+        styled = styled if along else view.palette.keys
+        agents = {label: sweeps.label_with(firsts[label], styled) for label in named}
+        if not any(axes.lines for axes in self.figure.axes):  # it may have been cleared
+            _NUMBERS.pop(self.figure, None)
+        numbers = _numbers(self.figure, agents.values(), view.palette.numbers(styled))
+        looks = _looks({label: numbers[agent] for label, agent in agents.items()}, self.axes[0])
+        self.lines = {
+            axes: [
+                Line(its, label, *looks[label]) if label in looks else Line(its, None, GREY)
+                for label, its in lines.items()
+            ]
+            for axes, lines in zip(self.axes, grouped.values(), strict=True)
+        }
+
+    def _crowds(self) -> Legends:
+        crowd = {f"{self._n_grey:,} others": Line2D([], [], **GREY)}
+        return dict.fromkeys(self.axes, crowd) if self._n_grey else {}
 
 
 def _panel_keys(entries: list[Entry], keys: list[str]) -> list[str]:
-    """The keys that get a panel for each value: enough to leave few lines, the env's first."""
+    """Those of `keys` that get a panel for each value: as many as fit, the env's first."""
     split: list[str] = []
     for key in sorted(keys, key=lambda key: key.startswith("agent.")):
-        rest = [other for other in keys if other not in split]
-        if len({_line_label(entry, rest) for entry in entries}) <= _FEW_LINES:
-            break
-        if len(_panel_settings(entries, [*split, key])) <= _MOST_PANELS:
+        if len(sweeps.settings_of(entries, [*split, key])) <= MOST_PANELS:
             split.append(key)
-    return split
-
-
-def _panel_settings(entries: list[Entry], keys: list[str]) -> list[_Settings]:
-    found = dict.fromkeys(_settings(entry, keys) for entry in entries)
-    parts = {part for full in found for n in range(len(full)) for part in combinations(full, n)}
-    return [settings for settings in found if settings not in parts]
-
-
-def _settings(entry: Entry, keys: list[str]) -> _Settings:
-    return tuple((key, str(entry.swept[key])) for key in keys if key in entry.swept)
-
-
-def _in_words(settings: _Settings) -> str:
-    return ", ".join(f"{key.rpartition('.')[2]}={value}" for key, value in settings)
-
-
-def _line_label(entry: Entry, keys: list[str]) -> str:
-    settings = _settings(entry, keys)
-    return f"{entry.label} ({_in_words(settings)})" if settings else entry.label
+    return split if len(sweeps.settings_of(entries, split)) > 1 else []
 
 
 def _leaders(grouped: dict[str, dict[str, list[Outcome]]], kind: str) -> list[str]:
@@ -155,20 +168,51 @@ def _leaders(grouped: dict[str, dict[str, list[Outcome]]], kind: str) -> list[st
         for label, outcomes in lines.items():
             finals[label] += [outcome.values(kind, -1).mean() for outcome in outcomes]
     ranked = sorted(finals, key=lambda label: sum(finals[label]) / len(finals[label]))
-    return (ranked[::-1] if kind == "utility" else ranked)[:_FEW_LINES]
+    return (ranked[::-1] if kind == "utility" else ranked)[: len(COLOURS)]
 
 
-def _grid(n_panels: int) -> tuple[Figure, list[Axes]]:
+def _numbers(figure: Figure, agents: Iterable[str], own: Mapping[str, int]) -> dict[str, int]:
+    """Each agent's `own` number, unless other results in the figure gave it one or took that."""
+    numbers = _NUMBERS.setdefault(figure, {})
+    for agent in agents:
+        if agent not in numbers:
+            taken = set(numbers.values())
+            spare = (n for n in count() if n not in taken and n not in own.values())
+            numbers[agent] = next(spare) if own[agent] in taken else own[agent]
+    return numbers
+
+
+def _looks(numbers: Mapping[str, int], axes: Axes) -> dict[str, tuple[dict[str, Any], bool]]:
+    """Each label's look, and whether it has a twin: a line of the same colour and dashes."""
+    looks = {label: line_style(number, marker=True) for label, number in numbers.items()}
+    strokes = {label: repr([look["color"], look["linestyle"]]) for label, look in looks.items()}
+    seen = _STROKES[axes] = _STROKES.get(axes, Counter()) if axes.lines else Counter()
+    total = seen + Counter(strokes.values())
+    for label, stroke in strokes.items():
+        if total[stroke] > 1:
+            fill, shape = divmod(seen[stroke], len(MARKERS))
+            looks[label] |= {"marker": MARKERS[shape], "fillstyle": _FILLS[fill % len(_FILLS)]}
+        seen[stroke] += 1
+    return {label: (look, total[strokes[label]] > 1) for label, look in looks.items()}
+
+
+def _has_users_size() -> bool:
+    return "figure.figsize" in users_settings()
+
+
+def _grid(n_panels: int, width: float | None, share_y: bool) -> list[Axes]:
     columns = n_panels if n_panels <= 3 else {4: 2, 5: 3, 6: 3, 9: 3}.get(n_panels, 4)
-    figure, grid = new_figure(ceil(n_panels / columns), columns)
+    users_width, users_height = matplotlib.rcParams["figure.figsize"]
+    if width is None:
+        width = users_width if _has_users_size() else 5.2 if n_panels == 1 else 0.4 + 3.2 * columns
+    columns = max(1, min(columns, int(width / (2 if n_panels <= 3 else 1.6))))
+    rows = ceil(n_panels / columns)
+    if n_panels > 1:
+        height = 0.5 + rows * min(2.5, 0.45 + 0.55 * width / columns)
+    else:
+        height = width * users_height / users_width if _has_users_size() else 0.7 + 0.54 * width
+    figure = PaperFigure(figsize=(width, height), layout="constrained")
+    grid = figure.subplots(rows, columns, squeeze=False, sharey=share_y)
     for spare in grid.flat[n_panels:]:
         spare.remove()
-    return figure, list(grid.flat[:n_panels])
-
-
-def _root(ax: Any) -> Figure:
-    return ax.figure.figure  # the axes may be in a subfigure
-
-
-def _fitted(text: str, width: int) -> str:
-    return literal("\n".join(textwrap.wrap(text, width, max_lines=3, placeholder="…")))
+    return list(grid.flat[:n_panels])

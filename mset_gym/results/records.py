@@ -22,6 +22,7 @@ class Entry:
         name: unique in a comparison: the label, followed by the swept values if there are any.
         label: the name that the user gave the agent.
         agent: its name, or where its factory is defined.
+        problem: None only in `Results.from_table`, which knows no env or agent.
         env_options: the options of `gym.make`, with a description in place of any object.
         swept: the values of the sweep at this point, by key, such as {"m": 4, "agent.eta": 0.1}.
         arm_names: a table's column names, or None where arms are just numbered.

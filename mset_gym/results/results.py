@@ -1,33 +1,32 @@
 """`Results`: what `compare` returns."""
 
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from importlib import metadata
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from mset_gym import __version__
-from mset_gym.options import flag, one_of
-from mset_gym.results import export, pairing, pinning, storage, tables
+from mset_gym.options import flag, one_of, positive
+from mset_gym.results import combining, export, latex, own_curves, pairing, pinning, storage, tables
+from mset_gym.results.exponents import exponent_table
 from mset_gym.results.outcome import CAPTIONS, COLUMNS, Outcome, Tally
+from mset_gym.results.palette import Palette
+from mset_gym.results.plotting import Plotting
 from mset_gym.results.records import REGRET_COLUMNS, WEAKER_COLUMNS, Entry, Failure, Run
 from mset_gym.results.statistics import checked_confidence
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _PACKAGES = ("gymnasium", "numpy", "numba", "scipy", "pandas", "stable-baselines3", "torch")
 _LARGEST_GROUP = 100  # that `paired` compares in full, which takes 4,950 rows
 
 
-class Results:
+class Results(Plotting):
     """The runs of a comparison, with their tables, statistics and plots.
 
     Methods take a `kind`, which is "static", "pseudo", "dynamic", "alpha" or "single-arm" regret,
@@ -58,6 +57,7 @@ class Results:
         self.failures = list(failures)
         self.settings = dict(settings)
         self.versions = dict(versions)
+        self._palette = Palette(list(self.entries.values()))
 
     @classmethod
     def from_runs(
@@ -94,6 +94,21 @@ class Results:
             raise
         return gathered()
 
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, sweep: Iterable[str] = ()) -> "Results":
+        """Results of another simulator, from its curves in the form of `Results.table`.
+
+        Args:
+            table: a row for each recorded round of each run: name, seed, round (from 1), and one
+                or more of the cumulative utility, regret, pseudo_regret and dynamic_regret.
+            sweep: further columns, which hold settings. Agents are paired by seed within each
+                setting. A column named "agent.OPTION" is an agent's own, and may be empty.
+        """
+        outcomes = own_curves.outcomes_of(table, sweep)
+        entries = [outcome.entry for outcome in outcomes]
+        found = storage.Contents(entries, outcomes, [], {}, package_versions())
+        return cls(*combining.merge([found]))  # which fills in the settings
+
     @cached_property
     def table(self) -> pd.DataFrame:
         """Every curve: name, seed, round, utility, regret, pseudo_regret, dynamic_regret.
@@ -123,12 +138,12 @@ class Results:
         A row is a period, indexed by its last round, and sums to m. If each seed has its own
         instance, other arms are good on each, and `first_seed_plays` tells more.
         """
-        return {n: tables.play_table(o, o.plays, len(o.seeds)) for n, o in self.outcomes.items()}
+        return {n: tables.play_table(o, o.plays, len(o.seeds)) for n, o in self._played.items()}
 
     @cached_property
     def first_seed_plays(self) -> dict[str, pd.DataFrame]:
         """Like `plays`, for each entry's first run alone."""
-        return {n: tables.play_table(o, o.first_plays, 1) for n, o in self.outcomes.items()}
+        return {n: tables.play_table(o, o.first_plays, 1) for n, o in self._played.items()}
 
     @cached_property
     def probes(self) -> dict[str, pd.DataFrame]:
@@ -153,14 +168,22 @@ class Results:
         kinds = [*REGRET_COLUMNS, *WEAKER_COLUMNS, "utility"]
         return [kind for kind in kinds if any(each.knows(kind) for each in self._finished)]
 
-    def summary(self, kind: str | None = None, confidence: float | None = None) -> pd.DataFrame:
+    def summary(
+        self,
+        kind: str | None = None,
+        confidence: float | None = None,
+        *,
+        quantiles: Iterable[float] = (),
+    ) -> pd.DataFrame:
         """Final regret, one row an entry: name, seeds (how many finished), mean, low, high.
 
-        In a sweep, label and the swept keys follow name. Where a best fixed set is known, high is
-        followed by ends_on_best_set: the share of runs that played one in their last round.
+        In a sweep, label and the swept keys follow name. Each of `quantiles` adds a column, such
+        as "90%" for 0.9. Where a best fixed set is known, ends_on_best_set is the share of runs
+        that played one in their last round.
         """
         entries = list(self.entries.values())
-        table = tables.summary_table(entries, self.outcomes, *self.measure(kind, confidence))
+        kind, confidence = self.measure(kind, confidence)
+        table = tables.summary_table(entries, self.outcomes, kind, confidence, quantiles)
         return pinning.flagged(table, self.entries)
 
     def paired(
@@ -170,6 +193,7 @@ class Results:
         *,
         kind: str | None = None,
         confidence: float | None = None,
+        chance: bool = False,
     ) -> pd.DataFrame:
         """Differences in final regret on common seeds: name, versus, seeds, difference, low, high.
 
@@ -178,6 +202,9 @@ class Results:
         pair, one for all of its pairs, and none for every pair. Among more than 100 entries that
         are paired with each other, every pair means the best one with each of the rest, and the
         intervals are widened for that pick. Otherwise each holds for its own pair alone.
+
+        `chance` adds the chance that `name` beats `versus` on a seed, with a tie as half a win:
+        chance, chance_low, chance_high, and tied (the share of seeds).
         """
         kind, confidence = self.measure(kind, confidence)
         if name is not None and versus is not None:
@@ -190,84 +217,65 @@ class Results:
         else:
             groups = pairing.scored_groups(self._finished, kind)
             pairs = pairing.all_pairs(groups, kind, _LARGEST_GROUP)
-        return pinning.flagged(pairing.paired_table(pairs, kind, confidence), self.entries)
-
-    def curves(self, kind: str | None = None, confidence: float | None = None) -> pd.DataFrame:
-        """The mean curves with pointwise bands, as `plot` draws: name, round, mean, low, high."""
-        table = tables.mean_curve_table(self._finished, *self.measure(kind, confidence))
+        table = pairing.paired_table(pairs, kind, confidence, chance=flag("chance", chance))
         return pinning.flagged(table, self.entries)
 
-    def plot(
+    def curves(
         self,
         kind: str | None = None,
         confidence: float | None = None,
         *,
+        quantiles: Iterable[float] = (),
+    ) -> pd.DataFrame:
+        """The mean curves with pointwise bands, as `plot` draws: name, round, mean, low, high.
+
+        Each of `quantiles` adds a column, as in `summary`.
+        """
+        table = tables.mean_curve_table(self._finished, *self.measure(kind, confidence), quantiles)
+        return pinning.flagged(table, self.entries)
+
+    def exponents(
+        self, key: str | None = None, kind: str | None = None, confidence: float | None = None
+    ) -> pd.DataFrame:
+        """Fit mean final regret = factor x value ^ exponent along `key`, by default the first.
+
+        There is a row for each line of `plot_sweep`: label, any other swept keys, points, seeds,
+        exponent, low, high, factor. The fit is NaN on one point, or if a mean is not above 0.
+        """
+        entries = list(self.entries.values())
+        table = exponent_table(entries, self.outcomes, key, *self.measure(kind, confidence))
+        return pinning.flagged(table, self.entries).drop(columns="name")
+
+    def select(
+        self,
         names: Iterable[str] | None = None,
-        ax: "Axes | None" = None,
-        bounds: bool = False,
-        log: bool | None = None,
-        title: str | None = None,
-    ) -> "Figure":
-        """The mean curves in their pointwise bands. A large sweep is split into panels.
+        *,
+        seeds: int | Iterable[int] | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> "Results":
+        """A part of these results, whose agents keep their colours.
 
         Args:
-            names: the entries to show, by name or label. The default is all of them.
-            ax: axes to draw in, in place of a new figure.
-            bounds: mark the bounds of the paper's Table 1, which hold at the horizon alone.
-            log: use log-log axes, which is the default with `bounds`.
-            title: by default, the experiment's.
+            names: the entries to keep, by name or label.
+            seeds: the seeds to keep: how many, from 0, or a list. An entry that loses a run
+                loses its `plays`, which are a sum over all its runs.
+            where: the swept values to keep, such as `{"m": [2, 4]}`.
         """
-        from mset_gym.results.plots import plot_curves
+        part = Results(*combining.select(self._contents, names, seeds, where))
+        part._palette = self._palette
+        return part
 
-        kind, confidence = self.measure(kind, confidence)
-        shown, options = self._to_plot(kind, names, bounds, log, title)
-        return plot_curves(shown, kind, confidence, ax=ax, **options)
+    def merge(self, *others: "Results") -> "Results":
+        """These results with `others`, which may add seeds, agents or points of the sweep.
 
-    def plot_sweep(
-        self,
-        key: str | None = None,
-        kind: str | None = None,
-        confidence: float | None = None,
-        *,
-        names: Iterable[str] | None = None,
-        ax: "Axes | None" = None,
-        bounds: bool = False,
-        log: bool | None = None,
-        title: str | None = None,
-    ) -> "Figure":
-        """Final regret and its interval against a swept `key`, by default the first.
-
-        Other swept keys get lines or panels of their own, and are never averaged over. By default,
-        values that grow by factors get a log axis. The other options are those of `plot`.
+        Raises:
+            ValueError: if they differ in sizes, rewards or checkpoints that are not swept, if one
+                name stands for two things, or if a run would count twice.
         """
-        from mset_gym.results.plots import plot_sweep
-
-        kind, confidence = self.measure(kind, confidence)
-        shown, options = self._to_plot(kind, names, bounds, log, title)
-        return plot_sweep(shown, key, kind, confidence, ax=ax, **options)
-
-    def plot_probe(
-        self,
-        probe: str | None = None,
-        confidence: float | None = None,
-        *,
-        seed: int | str | None = None,
-        names: Iterable[str] | None = None,
-        ax: "Axes | None" = None,
-        log: bool | None = None,
-        title: str | None = None,
-    ) -> "Figure":
-        """A probe over the rounds, by default the first. A vector gets a panel for each entry.
-
-        `seed` is the run to show, or "mean" for the mean over seeds. The default is that mean if
-        all seeds have one instance, and else the first seed, as other arms are good on each.
-        The other options are those of `plot`.
-        """
-        from mset_gym.results.probe_plots import plot_probe
-
-        _, confidence = self.measure(None, confidence)
-        shown, options = self._to_plot("utility", names, False, log, title)
-        return plot_probe(shown, probe, confidence, seed, ax, options["log"], options["title"])
+        for other in others:
+            if not isinstance(other, Results):
+                raise ValueError(f"merge takes Results, as in a.merge(b, c), got {type(other)}")
+        return Results(*combining.merge([each._contents for each in (self, *others)]))
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
         """Write results.json and its Parquet files in `folder`, leaving its other files alone.
@@ -275,11 +283,7 @@ class Results:
         Raises:
             FileExistsError: if it holds different results, unless `overwrite` is true.
         """
-        entries = list(self.entries.values())
-        parts = storage.Contents(
-            entries, self._finished, self.failures, self.settings, self.versions
-        )
-        storage.write(parts, Path(folder).expanduser(), flag("overwrite", overwrite))
+        storage.write(self._contents, Path(folder).expanduser(), flag("overwrite", overwrite))
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Results":
@@ -299,6 +303,26 @@ class Results:
         summary, paired, curves = (pinning.spelled_out(table, self.entries) for table in shown)
         export.write_tables(Path(folder).expanduser(), summary, paired, curves, kind, confidence)
 
+    def to_latex(
+        self,
+        kind: str | None = None,
+        confidence: float | None = None,
+        *,
+        width: float = 3.15,
+        math: bool = False,
+    ) -> str:
+        """The table that papers print: agents by settings, each with its mean and half-interval.
+
+        In each setting, the best is bold, as are those that the paired test cannot tell from it.
+
+        Args:
+            width: in inches. Settings that do not fit side by side go in further blocks.
+            math: typeset what names have between dollar signs. By default, names stay text.
+        """
+        kind, confidence = self.measure(kind, confidence)
+        look = self.caption(kind, confidence), positive("width", width), flag("math", math)
+        return latex.paper_table(self._contents.entries, self.outcomes, kind, confidence, *look)
+
     def measure(
         self, kind: str | None = None, confidence: float | None = None
     ) -> tuple[str, float]:
@@ -314,6 +338,8 @@ class Results:
                 cause += ", which declare no `blocks`"
             if kind in WEAKER_COLUMNS:
                 cause = "needs a utility that has it, such as the max, and a place in `regrets`"
+            if self._finished[0].entry.problem is None:
+                cause = f"needs values in the table's column {COLUMNS[kind]!r}"
             raise ValueError(f"{CAPTIONS[kind]} ({kind!r}) {cause}. Choices: {', '.join(known)}.")
         if confidence is None:
             confidence = self.settings.get("confidence") or 0.95
@@ -337,24 +363,16 @@ class Results:
     def _finished(self) -> list[Outcome]:
         return list(self.outcomes.values())
 
-    def _to_plot(
-        self, kind: str, names: Iterable[str] | None, bounds: bool, log: bool | None, title: Any
-    ) -> tuple[list[Outcome], dict[str, Any]]:
-        shown = [outcome for outcome in self._finished if outcome.knows(kind)]
-        if names is not None:
-            choices = {entry.label: None for entry in self.entries.values()} | self.entries
-            listed = [names] if isinstance(names, str) else names
-            wanted = {one_of("entry", name, choices) for name in listed}
-            shown = [each for each in shown if wanted & {each.entry.name, each.entry.label}]
-        if not shown:
-            raise ValueError(f"There is no finished run with a {kind!r} curve to plot.")
-        if flag("bounds", bounds) and kind not in ("static", "pseudo"):
-            raise ValueError(f"The bounds are on regret against a fixed set, not on {kind!r}.")
-        return shown, {
-            "bounds": bounds,
-            "log": None if log is None else flag("log", log),
-            "title": self.settings.get("title") if title is None else title,
-        }
+    @property
+    def _played(self) -> dict[str, Outcome]:
+        return {name: each for name, each in self.outcomes.items() if len(each.period_ends)}
+
+    @property
+    def _contents(self) -> storage.Contents:
+        entries = list(self.entries.values())
+        return storage.Contents(
+            entries, self._finished, self.failures, self.settings, self.versions
+        )
 
     def _outcome(self, name: str) -> Outcome:
         if one_of("entry", name, self.entries) not in self.outcomes:

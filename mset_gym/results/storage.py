@@ -12,7 +12,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from math import prod
+from math import isnan, prod
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -23,7 +23,7 @@ import pyarrow.parquet as pq
 from filelock import FileLock
 
 from mset_gym.game.problem import Problem
-from mset_gym.results.outcome import COLUMNS, Outcome, stacked_curves
+from mset_gym.results.outcome import COLUMNS, NUMBERS_BY_RUN, Outcome, no_plays, stacked_curves
 from mset_gym.results.records import Entry, Failure, Seeds
 from mset_gym.results.tables import checkpoint_columns, curve_table
 
@@ -105,7 +105,7 @@ def _describe(contents: Contents) -> dict[str, Any]:
         "versions": contents.versions,
         "entries": [
             vars(entry)
-            | {"problem": entry.problem.as_json()}
+            | {"problem": entry.problem and entry.problem.as_json()}
             | {"arm_names": arm_names.index(entry.arm_names)}
             for entry in contents.entries
         ],
@@ -116,9 +116,10 @@ def _describe(contents: Contents) -> dict[str, Any]:
                 "checkpoints": len(outcome.rounds),
                 "periods": len(outcome.period_ends),
                 "seeds": outcome.seeds,
-                "seconds": outcome.seconds,
-                "repairs": outcome.repairs,
-                "ends_on_best_set": [None if np.isnan(e) else e for e in outcome.ends_on_best_set],
+                **{
+                    name: [None if isnan(number) else number for number in getattr(outcome, name)]
+                    for name in NUMBERS_BY_RUN
+                },
                 "probes": _probe_shapes(outcome),
             }
             for outcome in contents.outcomes
@@ -139,7 +140,7 @@ def _digest(described: dict[str, Any], outcomes: list[Outcome]) -> str:
     for each in outcomes:
         plays = (each.plays.astype(np.int64), each.first_plays.astype(np.int64))
         for array in (each.rounds, each.curves, each.period_ends, *plays):
-            digest.update(np.ascontiguousarray(array).data)
+            digest.update(np.ravel(array).data)
         if np.nansum(each.repairs):  # format 1 has none
             digest.update(json.dumps(each.repairs).encode())
         if not np.isnan(each.ends_on_best_set).all():  # nor has format 2 these, or probes
@@ -202,8 +203,9 @@ def _plays(outcomes: list[Outcome]) -> pa.Table:
 def _entries(manifest: dict[str, Any]) -> list[Entry]:
     arm_names = [None if names is None else tuple(names) for names in manifest["arm_names"]]
     return [
-        Entry(**e | {"problem": Problem(**e["problem"]), "arm_names": arm_names[e["arm_names"]]})
+        Entry(**e | {"problem": problem, "arm_names": arm_names[e["arm_names"]]})
         for e in manifest["entries"]
+        for problem in [e["problem"] and Problem(**e["problem"])]
     ]
 
 
@@ -227,19 +229,24 @@ def _outcomes(
         for probe, its_shape in its.get("probes", {}).items():
             values, probes = probes[: len(rows)]["values"], probes[len(rows) :]
             probed[probe] = np.array(values.combine_chunks().flatten()).reshape(*shape, *its_shape)
+        by_run: Any = {
+            name: [np.nan if x is None else x for x in its.get(name, [None] * shape[0])]
+            for name in NUMBERS_BY_RUN  # older formats lack some
+        }
         yield Outcome(
-            by_name[its["name"]],
-            [Seeds(*numbers) for numbers in its["seeds"]],
-            its["seconds"],
-            its.get("repairs", [np.nan] * shape[0]),  # format 1 did not record them
-            np.array(rows["round"][: shape[1]]),
-            stacked_curves(curves).reshape(-1, *shape),
-            np.array(periods["round"]),
-            np.stack(periods["plays"].to_numpy()),
-            np.stack(periods["first_plays"].to_numpy()),
-            np.array(its.get("ends_on_best_set", [None] * shape[0]), np.float64).tolist(),
-            probed,
+            entry=by_name[its["name"]],
+            seeds=[Seeds(*numbers) for numbers in its["seeds"]],
+            rounds=np.array(rows["round"][: shape[1]]),
+            curves=stacked_curves(curves).reshape(-1, *shape),
+            probes=probed,
+            **by_run,
+            **(_play_counts(periods) if len(periods) else no_plays()),
         )
+
+
+def _play_counts(periods: pa.Table) -> dict[str, Any]:
+    counts = {name: np.stack(periods[name].to_numpy()) for name in ("plays", "first_plays")}
+    return counts | {"period_ends": np.array(periods["round"])}
 
 
 def _write_parquet(table: pa.Table, file: IO[bytes]) -> None:

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mset_gym.arrays import Ints
-from mset_gym.results.outcome import Outcome, shown_columns, swept_keys
+from mset_gym.arrays import Floats, Ints
+from mset_gym.options import real
+from mset_gym.results.outcome import Outcome, shown_columns
 from mset_gym.results.records import Entry, Seeds
 from mset_gym.results.statistics import Estimate, estimate_mean
+from mset_gym.results.sweeps import swept_keys
 
 
 def seed_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
@@ -58,7 +60,7 @@ def tuning_table(entries: Iterable[Entry]) -> pd.DataFrame:
 
 def final_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     """One row a run, with its entry's swept values and the last point of each curve."""
-    table = _entry_table([outcome.entry for outcome in outcomes])
+    table = entry_table([outcome.entry for outcome in outcomes])
     table = table.loc[table.index.repeat([len(outcome.seeds) for outcome in outcomes])]
     table = table.reset_index(drop=True)
     table["seed"] = seed_table(outcomes)["seed"]
@@ -70,31 +72,41 @@ def final_table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
 
 
 def summary_table(
-    entries: Sequence[Entry], outcomes: dict[str, Outcome], kind: str, confidence: float
+    entries: Sequence[Entry],
+    outcomes: dict[str, Outcome],
+    kind: str,
+    confidence: float,
+    quantiles: Iterable[float],
 ) -> pd.DataFrame:
     """One row an entry, with the mean of its final values. Without runs, that is NaN."""
-    table = _entry_table(entries)
+    table = entry_table(entries)
     if not any(entry.swept for entry in entries):
         del table["label"]
     finals: list[Any] = [
         outcomes[e.name].values(kind, -1) if e.name in outcomes else [] for e in entries
     ]
     table["seeds"] = [len(values) for values in finals]
-    estimates = [estimate_mean(v if len(v) else [np.nan], confidence) for v in finals]
+    finals = [values if len(values) else [np.nan] for values in finals]
+    estimates = [estimate_mean(values, confidence) for values in finals]
     shares = {name: np.mean(outcome.ends_on_best_set) for name, outcome in outcomes.items()}
     table = table.join(pd.DataFrame(estimates, columns=Estimate._fields))
+    table = table.assign(**_quantile_columns(finals, quantiles))
     return _with_best_set(table, [shares.get(entry.name, np.nan) for entry in entries])
 
 
-def mean_curve_table(outcomes: Sequence[Outcome], kind: str, confidence: float) -> pd.DataFrame:
+def mean_curve_table(
+    outcomes: Sequence[Outcome], kind: str, confidence: float, quantiles: Iterable[float]
+) -> pd.DataFrame:
     """One row for each checkpoint of each entry, with the mean and its pointwise band."""
     names = pd.Series([outcome.entry.name for outcome in outcomes]).array
-    bands = [estimate_mean(outcome.values(kind), confidence) for outcome in outcomes]
+    samples = [outcome.values(kind) for outcome in outcomes]
+    bands = [estimate_mean(values, confidence) for values in samples]
     return pd.DataFrame(
         {
             "name": names.repeat([len(outcome.rounds) for outcome in outcomes]),
             "round": _joined(outcome.rounds for outcome in outcomes),
             **{field: _joined(getattr(b, field) for b in bands) for field in Estimate._fields},
+            **_quantile_columns(samples, quantiles),
         }
     )
 
@@ -113,7 +125,23 @@ def _with_best_set(table: pd.DataFrame, values: Any) -> pd.DataFrame:
     return table if np.isnan(values).all() else table.assign(ends_on_best_set=values)
 
 
-def _entry_table(entries: Sequence[Entry]) -> pd.DataFrame:
+def checked_quantiles(quantiles: Iterable[float]) -> list[float]:
+    """`quantiles` as a list, provided that each is from 0 to 1."""
+    if isinstance(quantiles, str) or not isinstance(quantiles, Iterable):
+        raise ValueError(f"quantiles must be a list, such as [0.1, 0.9], got {quantiles!r}")
+    return [real("A quantile", level, 0, 1) for level in quantiles]
+
+
+def _quantile_columns(samples: Sequence[Floats], quantiles: Iterable[float]) -> dict[str, Floats]:
+    """Columns such as "90%", given samples with a row for each seed."""
+    return {
+        f"{100 * level:.10g}%": _joined(np.ravel(np.quantile(s, level, axis=0)) for s in samples)
+        for level in checked_quantiles(quantiles)
+    }
+
+
+def entry_table(entries: Sequence[Entry]) -> pd.DataFrame:
+    """One row an entry: name, label and the swept keys."""
     table = pd.DataFrame([(e.name, e.label) for e in entries], columns=["name", "label"])
     for key in swept_keys(entries):
         # NaN marks an agent without this option, which differs from a swept None.
