@@ -48,6 +48,7 @@ _STYLE: Any = {
     "font.size": 9,
     "grid.color": "#E6E6E6",
     "grid.linewidth": 0.6,
+    "legend.columnspacing": 1.5,
     "legend.fontsize": 8.5,
     "legend.frameon": False,
     "legend.handlelength": 3,
@@ -83,6 +84,11 @@ def users_settings() -> dict[str, Any]:
     names = (name for name in _DEFAULTS if not name.startswith(("backend", "interactive", "_")))
     settings = matplotlib.rcParams
     return {name: settings[name] for name in names if settings[name] != _DEFAULTS[name]}
+
+
+def is_left_to_us(setting: Any) -> bool:
+    """Whether this one of Matplotlib's settings has its default value, or the suite's."""
+    return matplotlib.rcParams[setting] in (_DEFAULTS[setting], _STYLE.get(setting))
 
 
 def _family(setting: str) -> str:

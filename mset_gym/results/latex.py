@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from mset_gym.results.outcome import CAPTIONS, Outcome
 from mset_gym.results.records import Entry
 from mset_gym.results.statistics import estimate_mean
 
+_NOISE = 1e-10  # less than this is left of a 0 by rounding
 # In points, for Computer Modern at 9 points, which is wider than Times.
 _PER_INCH = 72.27
 _GAP = 8
@@ -31,6 +32,11 @@ _WIDTHS = {
     }.items()
     for letter in letters
 }
+
+
+class _Measure(NamedTuple):
+    mean: float
+    half: float
 
 
 class _Cell(NamedTuple):
@@ -60,12 +66,23 @@ def paper_table(
     rows = {entry.name: sweeps.label_with(entry, own_keys) for entry in entries}
     known = [outcome for outcome in outcomes.values() if outcome.knows(kind)]
     most_seeds = max((len(outcome.seeds) for outcome in known), default=0)
+    measures = {outcome: _half_interval(outcome, kind, confidence) for outcome in known}
+    typical = float(np.median(_units(measures.values()) or [10])) / 10
     columns = []
     for setting in sweeps.settings_of(entries, keys):
         its = [outcome for outcome in known if sweeps.belongs(outcome.entry, setting)]
-        cells = _cells(its, kind, confidence, most_seeds)
+        # Two digits of a typical half-interval, and at least one of each.
+        unit = min([typical, *_units(measures[outcome] for outcome in its)])
+        decimals = max(0, -math.floor(math.log10(unit)))
+        bold = pairing.leaders(its, kind, confidence)
+        cells = {
+            rows[o.entry.name]: _cell(
+                measures[o], decimals, o.entry.name in bold, len(o.seeds) < most_seeds
+            )
+            for o in its
+        }
         heading = [_heading(key, value) for key, value in setting] or [CAPTIONS[kind]]
-        columns.append(_Column(heading, {rows[name]: cell for name, cell in cells.items()}))
+        columns.append(_Column(heading, cells))
 
     notes = [f"{caption}: the mean of {most_seeds:,} seeds, and half the interval's width."]
     every_cell = [cell for column in columns for cell in column.cells.values()]
@@ -86,32 +103,21 @@ def _heading(key: str, value: str) -> str:
     return value if key == "adversary" else sweeps.in_words(((key, value),))
 
 
-def _cells(
-    outcomes: Sequence[Outcome], kind: str, confidence: float, most_seeds: int
-) -> dict[str, _Cell]:
-    """One setting's cells by entry, all with the same number of decimals."""
-    estimates = [estimate_mean(outcome.values(kind, -1), confidence) for outcome in outcomes]
-    means = [float(each.mean) for each in estimates]
-    halves = [float(each.high - each.low) / 2 for each in estimates]
-    decimals = _decimals(means, halves)
-    bold = pairing.leaders(outcomes, kind, confidence)
-    return {
-        outcome.entry.name: _Cell(
-            f"{round(mean, decimals) + 0.0:,.{decimals}f}",  # adding 0 turns -0 into 0
-            "" if math.isnan(half) else f"{half:,.{decimals}f}",
-            outcome.entry.name in bold,
-            len(outcome.seeds) < most_seeds,
-        )
-        for outcome, mean, half in zip(outcomes, means, halves, strict=True)
-    }
+def _half_interval(outcome: Outcome, kind: str, confidence: float) -> _Measure:
+    mean, low, high = map(float, estimate_mean(outcome.values(kind, -1), confidence))
+    return _Measure(mean, (high - low) / 2)
 
 
-def _decimals(means: list[float], halves: list[float]) -> int:
-    """Enough for two digits of a typical half-interval, and one of the smallest."""
-    largest = max(map(abs, means), default=0) or 1
-    telling = [half for half in halves if half > 1e-6 * largest]
-    unit = min(np.median(telling) / 10, *telling) if telling else largest / 100
-    return max(0, -math.floor(math.log10(unit)))
+def _units(measures: Iterable[_Measure]) -> list[float]:
+    """The sizes that the digits must show: half-intervals or, without one, a tenth of the mean."""
+    units = (half if half > 1e-9 * abs(mean) else abs(mean) / 10 for mean, half in measures)
+    return [unit for unit in units if unit > _NOISE]
+
+
+def _cell(measure: _Measure, decimals: int, is_bold: bool, lacks_seeds: bool) -> _Cell:
+    mean = f"{round(measure.mean, decimals) + 0.0:,.{decimals}f}"  # adding 0 turns -0 into 0
+    half = "" if math.isnan(measure.half) else f"{measure.half:,.{decimals}f}"
+    return _Cell(mean, half, is_bold, lacks_seeds)
 
 
 def _tabular(rows: list[str], columns: list[_Column], room: float, maths: bool) -> list[str]:
@@ -119,7 +125,9 @@ def _tabular(rows: list[str], columns: list[_Column], room: float, maths: bool) 
     numbers = _numbers_width([cell for column in columns for cell in column.cells.values()])
     headings = max(_width(line) for column in columns for line in column.heading)
     names = max(map(_width, ["Agent", *rows]))
-    names = min(names, room - _GAP - max(numbers, min(headings, room / 3)))
+    names = min(
+        names, room / min(2, len(columns)), room - _GAP - max(numbers, min(headings, room / 3))
+    )
     if names < _width("Agent"):
         raise ValueError(f"A width of {room / _PER_INCH:g} inches is too narrow for one setting.")
     each = max(numbers, min(headings, room - names - _GAP))

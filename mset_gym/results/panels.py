@@ -14,7 +14,8 @@ from matplotlib.lines import Line2D
 
 from mset_gym.results import sweeps
 from mset_gym.results.figures import COLOURS, MARKERS, PaperFigure, line_style, users_settings
-from mset_gym.results.layout import Item, Layout
+from mset_gym.results.layout import Layout
+from mset_gym.results.legends import Item
 from mset_gym.results.outcome import Outcome
 from mset_gym.results.plotting import View
 from mset_gym.results.records import Entry

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from mset_gym.arrays import Floats, Ints
 from mset_gym.results import overlays, pinning
@@ -40,7 +41,9 @@ def plot_curves(view: View, spread: Spread, bounds: bool) -> Figure:
             if log:
                 log_y(axes, [centre(o.values(view.kind), spread)[0] for o in shown])
             notes[axes] = overlays.at_horizon(axes, shown) if bounds else {}
-        y_label = axis_label(CAPTIONS[view.kind], view.outcomes, spread_words(spread, "band"))
+            plain_log_ticks(axes.yaxis)
+        what = f"Median {CAPTIONS[view.kind].lower()}" if spread.quantiles else CAPTIONS[view.kind]
+        y_label = axis_label(what, view.outcomes, spread_words(spread, "band"))
         return panels.finish("Round", y_label, legends, notes)
 
 
@@ -58,9 +61,10 @@ def plot_distribution(view: View) -> Figure:
                 legends[axes] |= draw(axes, line, values.repeat(2), shares, look, view.maths)
             if view.log:
                 axes.set_xscale("log" if min(map(min, finals)) > 0 else "symlog")
+                plain_log_ticks(axes.xaxis)
             else:
                 axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5]))
-            axes.set_ylim(0, 1.03)
+            axes.set_yticks(np.linspace(0, 1, 5))
         x_label = axis_label(f"Final {CAPTIONS[view.kind].lower()}", view.outcomes)
         return panels.finish(x_label, "Share of runs at or below", legends)
 
@@ -117,12 +121,21 @@ def log_y(axes: Axes, curves: Sequence[Floats]) -> None:
         axes.set_ylim(least / 3, 2 * axes.dataLim.y1, auto=None)
 
 
+def plain_log_ticks(axis: Axis) -> None:
+    """Give plain numbers to a log axis that spans too few powers of ten to read values from."""
+    low, high = axis.get_view_interval()
+    if axis.get_scale() == "log" and high < 100 * low:
+        axis.set_major_formatter(short_count)
+        axis.set_minor_formatter(short_count if high < 5 * low else NullFormatter())
+        axis.set_major_locator(LogLocator(subs=(1,) if high < 5 * low else (1, 2, 5)))
+
+
 def spread_words(spread: Spread, shape: str) -> str:
     """Such as "95% band"."""
     if spread.quantiles is None:
         return f"{100 * spread.confidence:g}% {shape}"
     low, high = spread.quantiles
-    return f"median, {100 * low:g}% to {100 * high:g}%"
+    return f"{100 * low:g}% to {100 * high:g}%"
 
 
 def axis_label(what: str, outcomes: Sequence[Outcome], *details: str) -> str:

@@ -113,13 +113,16 @@ def _element_names(outcome: Outcome, length: int) -> list[str]:
 
 
 def _named(names: dict[Outcome, list[str]], sizes: dict[Outcome, Floats]) -> dict[str, int]:
-    """The numbers of the styles of the elements that are largest, over all rounds and entries."""
+    """The number of each element's style. Of many, only those that stand out get one."""
     totals: dict[str, float] = defaultdict(float)
     for outcome, its in names.items():
         for name, size in zip(its, sizes[outcome] / outcome.rounds[-1], strict=True):
             totals[name] += size
-    largest = set(sorted(totals, key=lambda name: -totals[name])[:_MOST_NAMED])
-    return {name: number for number, name in enumerate(filter(largest.__contains__, totals))}
+    named = list(totals)
+    if len(named) > _MOST_NAMED:
+        largest = sorted(totals, key=lambda name: -totals[name])[:_MOST_NAMED]
+        named = [name for name in largest if totals[name] >= totals[largest[0]] / 20]
+    return {name: number for number, name in enumerate(named)}
 
 
 def _draw_crowd(axes: Axes, outcome: Outcome, curves: Floats) -> Any:

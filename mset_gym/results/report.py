@@ -169,10 +169,13 @@ def _percent(shares: Iterable[float]) -> list[str]:
 
 
 def _tuning(results: Results) -> pd.DataFrame:
-    """What was chosen from what, once for all the points of a sweep that share it."""
+    """What was chosen from what, and only once if an agent has it all along a sweep."""
+    entries = results.entries
+    firsts = {entry.label: entry.tuning for entry in entries.values()}
+    varied = {entry.label for entry in entries.values() if entry.tuning != firsts[entry.label]}
     rows = [
         (
-            results.entries[row["name"]].label,
+            row["name"] if entries[row["name"]].label in varied else entries[row["name"]].label,
             row["option"],
             _as_text(row["chosen"]) + " ⚠ at the edge" * row["at_edge"],
             _as_text(row["grid"]),

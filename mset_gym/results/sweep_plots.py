@@ -13,7 +13,16 @@ from mset_gym.results.exponents import PowerLaw, check_sizes, power_law
 from mset_gym.results.figures import literal, users_style
 from mset_gym.results.outcome import CAPTIONS
 from mset_gym.results.panels import Line, Panels
-from mset_gym.results.plots import BAND, axis_label, centre, draw, log_y, short_count, spread_words
+from mset_gym.results.plots import (
+    BAND,
+    axis_label,
+    centre,
+    draw,
+    log_y,
+    plain_log_ticks,
+    short_count,
+    spread_words,
+)
 from mset_gym.results.plotting import Spread, View
 
 
@@ -47,7 +56,8 @@ def plot_sweep(view: View, key: str | None, spread: Spread, bounds: bool, fit: b
                 finals = (o.values(view.kind, -1) for line in lines for o in line.outcomes)
                 log_y(axes, [centre(values, spread)[0] for values in finals])
             notes[axes] = overlays.along_sweep(axes, tracks, view.kind) if bounds else {}
-        what = f"Final {CAPTIONS[view.kind].lower()}"
+            plain_log_ticks(axes.yaxis)
+        what = f"{'Median final' if spread.quantiles else 'Final'} {CAPTIONS[view.kind].lower()}"
         y_label = axis_label(what, view.outcomes, spread_words(spread, "interval"))
         return panels.finish(_x_label(view, key), y_label, legends, notes, is_shared=not fit)
 
