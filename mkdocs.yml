@@ -25,6 +25,7 @@ nav:
       - stable-baselines3.md
   - Experiments:
       - comparing.md
+      - tuning.md
       - results.md
       - command-line.md
   - Theory:

@@ -37,7 +37,7 @@ class CombUCB(CompiledAgent):
 
     reads = (("rewards",),)
     families = None
-    guarantee = "O(mK ln(T) / gap) when rewards are i.i.d.; none otherwise."
+    guarantee = "O(mK ln(T) / gap) when rewards are i.i.d. with one best set; none otherwise."
 
     def __init__(
         self, problem: Problem, seed: int | None = None, *, exploration: float | None = None

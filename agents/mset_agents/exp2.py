@@ -40,7 +40,7 @@ class Exp2(CompiledAgent):
     """
 
     reads = (("total",),)
-    guarantee = "2m sqrt(3KT ln C(K, m)) for large T, under the sum utility."
+    guarantee = "2m sqrt(3KT ln C(K, m)), under the sum utility."
 
     def __init__(
         self,

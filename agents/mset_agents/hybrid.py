@@ -57,7 +57,7 @@ class Hybrid(CompiledAgent):
     """
 
     reads = (("rewards",),)
-    guarantee = "O(sqrt(mKT)) for m <= K/2, and O(log T) when rewards are i.i.d."
+    guarantee = "O(sqrt(mKT)) for m <= K/2, and O(log T) when rewards are i.i.d. with one best set."
 
     def __init__(
         self,

@@ -39,7 +39,7 @@ class OsmaW(CompiledAgent):
     """
 
     reads = (("total", "winner"),)
-    guarantee = "2m sqrt(2KT ln(K/m)) for large T, under the sum utility."
+    guarantee = "2m sqrt(2KT ln(K/m)), under the sum utility."
 
     def __init__(
         self,

@@ -7,10 +7,13 @@ from contextlib import ExitStack
 from importlib import import_module
 from types import CodeType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import joblib
 
 from mset_gym.compiled.fingerprint import Fingerprint
+
+_last_seen: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 class Surroundings:
@@ -27,6 +30,11 @@ class Surroundings:
         texts = {text for each in code for text in each.co_consts if isinstance(text, str)}
         named = sorted(texts & os.environ.keys()) if reads_any else []
         self._variables = {name: joblib.hash(os.environ[name]) for name in named}
+        for function in jitted:  # Numba froze its constants if an earlier call's run compiled it
+            digest = Fingerprint(function).digest
+            if _last_seen.setdefault(function, digest) != digest:
+                _last_seen[function] = digest
+                function.recompile()
         version = Fingerprint(*jitted)
         self.digest, self._jitted = version.digest, [] if version.transient else list(jitted)
         torch = sys.modules.get("torch")

@@ -25,8 +25,10 @@ class MSetEnv(gym.Env[Observation, Any]):
 
     An observation holds `played`, `progress` and the feedback of the id, and nothing else leaks.
 
-    Options:
-        n_arms, m, horizon: K, m and T; 10, 4 and 50,000 by default. A table sets K and T.
+    Args:
+        n_arms: K, by default 10. A table sets it.
+        m: how many arms are played each round, by default 4.
+        horizon: T, the number of rounds; by default 50,000, or a table's rows.
         actions: an action set from `mset_gym.parts` in place of the id's own. It sets K and m.
         actions_kwargs: its arguments, where `actions` is a name such as "groups".
         adversary: a name, an `Adversary`, a T x K array or DataFrame, or the path to a table.

@@ -248,13 +248,14 @@ def test_a_learner_that_plays_a_copy_is_told(options, message):
         compare(Learner(train), **options)
 
 
-def test_kept_workers_do_not_hold_on_to_a_compiled_constant():
+@pytest.mark.parametrize("workers", [1, 2])
+def test_no_process_holds_on_to_a_compiled_constant(workers):
     notebook = {"__name__": "notebook", "numba": numba}
     exec("first = numba.njit(lambda: FIRST)", notebook)
     policy = Frozen(lambda _, first=notebook["first"]: bits(np.arange(4) + first(), 10))
     for first in (0, 5):
         notebook["FIRST"] = first
-        assert arms_played(compare(policy, workers=2)) == list(range(first, first + 4))
+        assert arms_played(compare(policy, workers=workers)) == list(range(first, first + 4))
 
 
 def test_torchs_default_dtype_reaches_the_workers():
