@@ -16,6 +16,7 @@ from mset_gym.compiled.jit import entry
 from mset_gym.compiled.pacing import paced
 
 _LONGEST_BATCH = 2**14
+_MOST_KEPT_BYTES = 2**27
 
 
 class RewardSequence:
@@ -28,12 +29,23 @@ class RewardSequence:
     def __init__(self, instance: Instance, key: int) -> None:
         self.instance, self.key = instance, key
         self.checksums = array("I")
+        self._kept: list[Segment] = []
+        self._room = 0
+
+    def keep_chunks(self) -> None:
+        """From now on, hold the first chunks that NumPy draws, for a caller with several passes."""
+        self._room = _MOST_KEPT_BYTES * self.instance.is_drawn_by_numpy
 
     def segment(self, t: int) -> Segment:
         """The segment that holds round t. It is the same every time, or else an error."""
+        if (chunk := t // self.instance.chunk_rounds) < len(self._kept):
+            return self._kept[chunk]
         segment = self.instance.segment(self.key, t)
+        if self._room > 0 and chunk == len(self._kept):
+            self._kept.append(segment)
+            self._room -= segment.table.nbytes + segment.forecast.rows.nbytes
         if self.instance.is_outside:
-            chunk, checksums = t // self.instance.chunk_rounds, self.checksums
+            checksums = self.checksums
             checksums.extend(repeat(0, chunk + 1 - len(checksums)))
             checksum = crc32(segment.table.data, crc32(segment.forecast.rows.tobytes())) | 1
             if checksums[chunk] not in (0, checksum):

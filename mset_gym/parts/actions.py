@@ -14,6 +14,7 @@ from mset_gym.arrays import Bits, Floats, Ints
 from mset_gym.compiled.noise import uniform_at
 from mset_gym.limits import MAX_SETS, refuse_past
 from mset_gym.options import checked_sizes
+from mset_gym.ordering import lowest_first
 from mset_gym.parts.base import Part, state_of
 from mset_gym.parts.numbering import log_set_counts, set_count
 from mset_gym.parts.selecting import padded, take_best
@@ -167,7 +168,7 @@ class _BySize(ActionSet):
     def best(self, weights: ArrayLike) -> Bits:
         """By NumPy, so that the regret of m-sets has nothing more to compile."""
         losses = -self._finite(weights)
-        top = losses.argsort(kind="stable")[: self.m]
+        top = lowest_first(losses, self.m)
         return self.bits(top if self.least else top[losses[top] < 0])
 
     def _listed(self, sets: Iterable[tuple[int, ...]], count: float) -> Listing:

@@ -17,8 +17,8 @@ from mset_gym.parts.actions import ActionSet, Listing
 from mset_gym.parts.utilities import Running
 from mset_gym.regret.totals import Totals, fold_sum
 
-_BATCH_CELLS = 2**11  # rounds x arms searched at once, so that the partial sums stay in cache
-_FEWEST_ROUNDS = 16
+# Enough rounds at once to repay the fixed cost of a set, and few enough to stay in cache.
+_BATCH_CELLS, _FEWEST_ROUNDS, _MOST_ROUNDS = 2**16, 16, 384
 _FEWEST_CHARGED = 1_000
 _ADVICE = (
     "Regret under the {} utility takes a search over every set. In compare, ask for utility alone"
@@ -92,7 +92,7 @@ class SetTotals(Totals):
     def _rows(self, start: int, stop: int) -> Iterator[Rows]:
         """Where a law has only a few rows, each comes once, with the weight of all its rounds."""
         sequence = self.sequence
-        batch = max(_FEWEST_ROUNDS, _BATCH_CELLS // self.rules.problem.n_arms)
+        batch = min(max(_FEWEST_ROUNDS, _BATCH_CELLS // self.rules.problem.n_arms), _MOST_ROUNDS)
         for segment, begin, end in sequence.segments(start, stop):
             rows, weights, lookup = segment.forecast
             if self.are_expected and len(rows) == len(weights):

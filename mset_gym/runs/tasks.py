@@ -1,5 +1,6 @@
 """The two pieces of work that a worker does: playing one run, and finding one seed's best sets."""
 
+import threading
 import time
 import traceback
 from collections.abc import Callable, Generator
@@ -39,6 +40,7 @@ class Task(NamedTuple):
 
 
 Outcomes = Generator[tuple[Task, Any], None, None]
+_latest = threading.local()
 
 
 def perform(task: Task, job: Job) -> tuple[Task, Any]:
@@ -80,8 +82,9 @@ class _Attempt:
         self.current_round = lambda: 0
 
     def best(self) -> Best:
-        job, setup = self._job, Setup(self._game, **self._options)
+        job, setup = self._job, self._setup()
         hindsight = Hindsight(setup.rules, setup.begin(self.seeds.reset_seed)[0])
+        hindsight.sequence.keep_chunks()
         curves, benchmark = np.full((len(KINDS), len(job.checkpoints)), np.nan), None
         for kind in job.regrets:
             curve = curves[list(KINDS).index(kind)] = hindsight.curve(kind, job.checkpoints)
@@ -100,7 +103,7 @@ class _Attempt:
         return Played(run._replace(probes=self._probed), served, last)
 
     def _build_and_play(self) -> Ending:
-        job, setup = self._job, Setup(self._game, **self._options)
+        job, setup = self._job, self._setup()
         agent = self.agent(setup.problem, seed=self.seeds.agent_seed, **self._agent_options)
         player = as_player(agent)
         if player is None:
@@ -157,6 +160,17 @@ class _Attempt:
             )
         seconds = (time.thread_time() - began) * horizon / env.rounds_played
         return env.ending._replace(seconds=seconds)
+
+    def _setup(self) -> Setup:
+        """A thread's tasks come seed by seed, so most can have the last one's instance."""
+        if self._job.snapshot or not self._job.has_compiled_rewards:
+            return Setup(self._game, **self._options)
+        things = self._options | {"game": self._game}
+        key = {name: x if isinstance(x, str | int | float) else id(x) for name, x in things.items()}
+        if getattr(_latest, "key", None) != key:
+            _latest.setup = Setup(self._game, **self._options)
+            _latest.key, _latest.things = key, things  # which keep their ids while they live
+        return _latest.setup
 
     def _env(self, invalid_action: str) -> Recorder:
         options: dict[str, Any] = {"invalid_action": invalid_action} | self._options

@@ -15,6 +15,7 @@ import exact_games
 from exact_families import EXAMPLES, RANDOM, is_among
 from mset_agents.parts.spanning import basis
 from mset_gym import parts
+from mset_gym.ordering import lowest_first
 from mset_gym.studies.constrained import grid_paths
 
 pytestmark = pytest.mark.usefixtures("interpreted")
@@ -123,3 +124,14 @@ def test_a_utilitys_shortcut_finds_the_best_member(name, kind):
         worths = [exact_games.utility(utility, np.flatnonzero(a), row) for a in (best, *members)]
         assert is_among(best, members)
         assert worths[0] == pytest.approx(max(worths))
+
+
+@given(
+    st.integers(2, 600), st.integers(1, 9), st.integers(1, 50), st.booleans(), st.integers(0, 99)
+)
+def test_the_first_arms_are_those_of_a_full_sort(n_arms, count, levels, has_ties, seed):
+    keys, ties = np.random.default_rng(seed).integers(levels, size=(2, 3, n_arms)).astype(float)
+    ties, count = ties * has_ties, min(count, n_arms)
+    found = lowest_first(keys, count, ties if has_ties else None)
+    for row, pairs in zip(found, np.stack([keys, ties], -1).tolist(), strict=True):
+        assert row.tolist() == sorted(range(n_arms), key=pairs.__getitem__)[:count]
