@@ -6,7 +6,8 @@ import pytest
 import mset_gym
 from mset_gym import Frozen
 from mset_gym.adversaries.law import LawAdversary, Schedule, arm_law
-from playing import FBWF, RandomSets, bits, play_randomly, started
+from outside import compare, imported
+from playing import FBWF, RandomSets, play_randomly, started
 
 
 class Reactive(mset_gym.Adversary):
@@ -52,23 +53,26 @@ def test_compare_fails_a_law_that_does_not_follow_the_seed():
         mset_gym.compare({"a": (FBWF, "uniform")}, adversary=Unseeded(), seeds=1, workers=1)
 
 
-@pytest.mark.parametrize(("room", "most_draws"), [(2**27, 2), (200_000, 5)])
-def test_the_best_sets_draw_once_what_fits_in_memory(room, most_draws, monkeypatch, capsys):
-    class Noisy(mset_gym.Adversary):
-        def means(self, n_arms, rounds):
-            return np.linspace(0.49, 0.51, n_arms)
+NOISY = """
+import numpy as np, mset_gym
+class Noisy(mset_gym.Adversary):
+    def means(self, n_arms, rounds): return np.linspace(0.49, 0.51, n_arms)
+    def rewards(self, n_arms, rng, rounds):
+        print(rounds[0])
+        return rng.random((len(rounds), n_arms)) < self.means(n_arms, rounds)
+def policy(_): return np.arange(10) < 4
+"""
 
-        def rewards(self, n_arms, rng, rounds):
-            print(rounds[0])
-            return rng.random((len(rounds), n_arms)) < self.means(n_arms, rounds)
 
+@pytest.mark.parametrize("room", [2**27, 200_000])
+def test_the_best_sets_draw_once_what_fits_in_memory(room, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("mset_gym.adversaries.sequence._MOST_KEPT_BYTES", room)
-    entries, options = {"a": (FBWF, Frozen(lambda _: bits(range(4), 10)))}, {"horizon": 6_000}
-    final = mset_gym.compare(entries, adversary=Noisy(), seeds=1, workers=1, **options).final
-    assert capsys.readouterr().out.split().count("3276") <= most_draws
-    env = started(adversary=Noisy(), **options)
+    with imported(tmp_path, mine=NOISY) as (mine,):
+        options = {"adversary": mine.Noisy(), "horizon": 6_000}
+        final = compare(Frozen(mine.policy), seeds=1, **options).final.iloc[0]
+    draws_of_third_chunk = capsys.readouterr().out.split().count("3276")
+    assert (draws_of_third_chunk == 2) == (room > 200_000)  # one of them is the run's
+    env = started(**options)
     for _ in range(6_000):
-        env.step(bits(range(4), 10))
-    assert [env.regret(), env.regret("pseudo")] == final.loc[
-        0, ["regret", "pseudo_regret"]
-    ].tolist()
+        env.step(mine.policy(None))
+    assert (env.regret(), env.regret("pseudo")) == (final["regret"], final["pseudo_regret"])
