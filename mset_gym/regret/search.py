@@ -17,8 +17,8 @@ from mset_gym.parts.actions import ActionSet, Listing
 from mset_gym.parts.utilities import Running
 from mset_gym.regret.totals import Totals, fold_sum
 
-_BATCH_CELLS = 2**11  # rounds x arms searched at once, so that the partial sums stay in cache
-_FEWEST_ROUNDS = 16
+# Enough rounds at once to repay the fixed cost of a set, and few enough to stay in cache.
+_BATCH_CELLS, _FEWEST_ROUNDS, _MOST_ROUNDS = 2**16, 16, 384
 _FEWEST_CHARGED = 1_000
 _ADVICE = (
     "Regret under the {} utility takes a search over every set. In compare, ask for utility alone"
@@ -56,7 +56,7 @@ class SetTotals(Totals):
 
     def over(self, start: int, stop: int) -> Floats:
         self.check(stop)
-        sets = self._sets
+        sets = self.sets
         sums = np.zeros((2, len(sets)))
         for rows in self._rows(start, stop):
             search = self._searches[bool(len(rows.lookup))]
@@ -74,11 +74,12 @@ class SetTotals(Totals):
     def best(self, totals: Floats) -> Ints:
         if self.rules.game.utility.is_additive:
             return np.flatnonzero(self.rules.actions.best(totals))
-        arms = self._sets[totals.argmax()]
+        arms = self.sets[totals.argmax()]
         return arms[arms < self.rules.problem.n_arms].astype(np.int64)
 
     @cached_property
-    def _sets(self) -> Listing:
+    def sets(self) -> Listing:
+        """The candidates, a row each, with K in spare places."""
         if self.rules.game.utility.is_additive:
             return np.arange(self.rules.problem.n_arms, dtype=np.int32)[:, None]
         actions = self.rules.actions
@@ -91,7 +92,7 @@ class SetTotals(Totals):
     def _rows(self, start: int, stop: int) -> Iterator[Rows]:
         """Where a law has only a few rows, each comes once, with the weight of all its rounds."""
         sequence = self.sequence
-        batch = max(_FEWEST_ROUNDS, _BATCH_CELLS // self.rules.problem.n_arms)
+        batch = min(max(_FEWEST_ROUNDS, _BATCH_CELLS // self.rules.problem.n_arms), _MOST_ROUNDS)
         for segment, begin, end in sequence.segments(start, stop):
             rows, weights, lookup = segment.forecast
             if self.are_expected and len(rows) == len(weights):
@@ -109,7 +110,7 @@ class SetTotals(Totals):
                     yield Rows(by_arm, np.ones(len(rewards)), first_round=first)
 
     def _explained(self, error: Exception, rows: Rows, probe: "_Probe") -> Exception:
-        arms = self._sets[probe.at[0]]
+        arms = self.sets[probe.at[0]]
         arms, row = arms[arms < self.rules.problem.n_arms], probe.at[1]
         when = "" if rows.first_round is None else f"in round {rows.first_round + row + 1}, "
         where = f"{when}when the search for the best set tried the arms {arms}, paying"
