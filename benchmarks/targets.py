@@ -15,6 +15,7 @@ ID_OF = {
     "k-metaplayer": "MSet-RandomArm-v0",
     "exp2": "MSet-FullBandit-v0",
     "adaptive": FBWF,
+    "thompson": FBWF,
 }
 # Agent, K, m, seeds, T, and the target in CartPole steps.
 COMPARE_TARGETS = [
@@ -22,9 +23,11 @@ COMPARE_TARGETS = [
     ("osma", 10, 4, 10, 50_000, 1 / 20),
     ("k-metaplayer", 10, 4, 10, 50_000, 1 / 20),
     ("exp2", 10, 4, 10, 50_000, 1 / 5),
-    ("adaptive", 10, 4, 10, 50_000, 0.15),
+    ("adaptive", 10, 4, 10, 50_000, 0.06),
     ("osma-w", 1000, 50, 2, 50_000, 1 / 2),
     ("adaptive", 1000, 50, 1, 20_000, 10),
+    ("adaptive", 1000, 10, 2, 100_000, 0.25),
+    ("thompson", 1000, 10, 1, 2_000, 250),
     ("exp2", 20, 10, 2, 50_000, 1.5),
     ("exp2", 100, 50, 1, 5_000, 50),
 ]
@@ -36,6 +39,7 @@ WEAKEST = Game(
 )
 FOUR_GROUPS = {"actions": parts.Groups([4] * 4)}
 SIXTEEN = {"n_arms": 16, "m": 4}
+CATALOGUE = {"n_arms": 100_000, "m": 10, "regrets": ["pseudo"]}
 # The setting in words, the env, the agent, its options for compare, and the target.
 FURTHER_TARGETS = [
     ("a user's game, `regrets=[]`", WEAKEST, "uniform", {"regrets": []}, 0.15),
@@ -87,6 +91,8 @@ def rows(c):
     for agent, n_arms, m, seeds, horizon, target in COMPARE_TARGETS:
         took = compared_round(ID_OF[agent], agent, seeds, horizon, n_arms=n_arms, m=m)
         yield f"`compare`, `{agent}`, K={n_arms}, m={m}", "C", took / c, target
+    took = compared_round(FBWF, "adaptive", 1, 1_000_000, **CATALOGUE)
+    yield '`compare`, `adaptive`, K=100000, m=10, `regrets=["pseudo"]`', "C", took / c, 0.5
     for setting, env, agent, options, target in FURTHER_TARGETS:
         took = compared_round(env, agent, 10, 50_000, **options)
         yield f"`compare`, `{agent}`, {setting}", "C", took / c, target

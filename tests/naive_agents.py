@@ -193,50 +193,67 @@ class CombUCB(Naive):
 
 
 class Adaptive(Naive):
-    tracking = False
-    baseline, level_noise, contrast_noise, variations = 0.5, 1e-30, 1e-30, ()
+    """It solves for each round's estimate at once, where the kernels solve for a batch's sum."""
+
+    tracking, batch = False, ()
+    kappa, level_noise, contrast_noise = 1, 1e-30, 1e-30
+    baseline = variation = peak = evidence = 0
 
     def chances(self):
         return layered(self.x, self.sets)
 
     def estimate(self, seen):
-        """The estimate of the rewards less the baseline, the excess, and the contrasts."""
-        a, m, arms = seen["played"], self.m, np.arange(self.n_arms)
+        """The estimate of the forecast's errors, the excess, and the contrasts."""
+        a, m, leads = seen["played"], self.m, self.scores
         if "sampled_arm" in seen:
-            excess = seen["sampled_reward"].item() - self.baseline
-            return (arms == seen["sampled_arm"]) * m * excess / self.x, excess, 0
+            arm = seen["sampled_arm"]
+            excess = seen["sampled_reward"].item() - leads[arm] - self.baseline
+            return np.eye(self.n_arms)[arm] * m * excess / self.x, excess, 0
         total = seen["rewards"].sum() if "rewards" in seen else seen["total"].item()
-        excess = total / m - self.baseline
+        excess = (total - a @ leads) / m - self.baseline
         credits = seen["rewards"] if "rewards" in seen else self.credits(seen)
         if credits is None:
             return np.linalg.solve(self.moments(), a * m * excess), excess, 0
-        contrasts = a * (credits - a @ credits / m)
-        kappa = np.clip(self.contrast_noise / self.level_noise, 0.01, 100)
-        matrix = np.diag(self.x) + (kappa - 1) * self.moments() / m
-        return np.linalg.solve(matrix, contrasts + kappa * excess * a), excess, contrasts
+        contrasts = a * (credits - leads - a @ (credits - leads) / m)
+        matrix = np.diag(self.x) + (self.kappa - 1) * self.moments() / m
+        return np.linalg.solve(matrix, contrasts + self.kappa * excess * a), excess, contrasts
 
     def update(self, seen):
-        n_arms, m, t, x = self.n_arms, self.m, self.t + 1, self.x
         estimate, excess, contrasts = self.estimate(seen)
-        self.t, self.baseline = t, self.baseline + max(1 / t, 0.05) * excess
-        if t == 1:
+        self.t += 1
+        self.baseline += max(1 / self.t, 0.025) * excess
+        if self.t == 1:
             return
-        rate = max(1 / t, 0.004)
-        self.level_noise += rate * (m * excess**2 - self.level_noise)
-        noise = np.sum(np.square(contrasts)) / max(m - 1, 1)
-        self.contrast_noise += rate * (noise - self.contrast_noise)
-        centred = estimate - np.average(estimate, weights=x * (1 - x))
-        self.variations = (*self.variations, x * (1 - x) @ centred**2)
-        variation = sum(self.variations)
-        eta = self.boldness * math.sqrt(
-            m * math.log(n_arms / m) / (variation + 30 * max(self.variations))
-        )
-        floor = self.exploration * math.sqrt(m - m * m / n_arms) * variation**0.25
-        floor = min(floor / (n_arms * t) ** 0.75, min(m, n_arms - m) / (2 * n_arms))
-        x = x + self.tracking * (m / n_arms - x) / t
+        self.level_noise += self.m * excess**2
+        self.contrast_noise += np.sum(np.square(contrasts)) / max(self.m - 1, 1)
+        self.batch = (*self.batch, estimate)
+        before, full = self.t - len(self.batch), max(self.n_arms // self.m, 8)
+        if len(self.batch) == np.clip(before // 2, full // 8, full):
+            self.kappa = np.clip(self.contrast_noise / self.level_noise, 0.01, 100)
+            self.level_noise *= 0.98
+            self.contrast_noise *= 0.98
+            self.step(sum(self.batch), len(self.batch))
+            self.batch = ()
+
+    def step(self, errors, length):
+        n_arms, m, x, share = self.n_arms, self.m, self.x, length / self.t
+        w, u = x * (1 - x), m * (1 - m / n_arms)
+        errors, common = errors - np.average(errors, weights=w), np.average(self.scores, weights=w)
+        leads, self.baseline = self.scores - common, self.baseline + common
+        self.evidence = np.minimum(self.evidence, 400) + length * w
+        self.scores = leads + w * errors / (60 + m + self.evidence)
+        self.variation = (1 - share) * self.variation + w**1.5 @ errors**2
+        self.peak = max((1 - share) * self.peak, *w * errors**2)
+        eta = 1 / math.sqrt(self.variation / (u * self.boldness**2) + self.peak / 1.9**2)
+
+        x = x + (1 if self.tracking else 0.07) * share * (m / n_arms - x)
+        duals, steps = (2 * x - 1) / np.sqrt(x * (1 - x)), eta * (errors + 2.4 * length * leads)
+        steps = np.where(steps * duals < 0, np.clip(steps, -0.65 / w**0.5, 0.65 / w**0.5), steps)
+        floor = self.exploration * math.sqrt(u / (n_arms * self.t))
+        floor = min(floor, min(m, n_arms - m) / (2 * n_arms))
         self.project(
             lambda duals: np.clip(0.5 + duals / (2 * np.sqrt(4 + duals**2)), floor, 1 - floor),
-            (2 * x - 1) / np.sqrt(x * (1 - x)) + eta * estimate,
+            (1 - 0.6 * share) * duals + steps,
         )
 
 

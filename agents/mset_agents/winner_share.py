@@ -7,7 +7,7 @@ _learn_from_total = Adaptive.learn
 
 
 class WinnerShare(Adaptive):
-    """`Adaptive`, with m times the winner's reward in place of the total. O(K log K) a round.
+    """`Adaptive`, with m times the winner's reward in place of the total. O(m log K) a round.
 
     It favours arms that win more than their share, and sets whose winners pay well. That finds
     the best set when better arms are better in every way, and is misled by arms whose rewards

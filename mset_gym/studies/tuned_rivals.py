@@ -23,7 +23,7 @@ PAPER_AGENTS = {
     "MSet-RandomArm-v0": ("k-metaplayer", None),
 }
 _MOST_EXP2_ARMS = 64  # past this, tuning it would take longer than all the rest
-_MANY_ARMS = 500  # from here on, runs are slow and differ little, so they get a quarter of the seeds
+_MANY_ARMS = 500  # from here on, runs are slow and differ little, so they get fewer seeds
 _WIDE_SCAN = tuple(3.0**power for power in range(-1, 8))
 _MIXING_SCAN = (1 / 30, 1 / 10, 1 / 3, 1, 3)
 _FINE_SCAN = (1 / 3, 3**-0.5, 1, 3**0.5, 3)

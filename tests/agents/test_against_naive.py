@@ -21,6 +21,7 @@ from agent_cases import (
     started,
 )
 from mset_agents.parts import Point
+from mset_agents.parts.centred import close_batch
 from mset_gym import GAMES, parts
 from plain_python import interpreting
 from playing import FBWF
@@ -160,13 +161,16 @@ def test_lemma_1(m, rewards, interpreted):
 
 @pytest.mark.parametrize("m", [1, 2, 4])
 @pytest.mark.parametrize("env_id", [env_id for name, env_id in DISTINCT if name == "adaptive"])
-def test_adaptive_estimates_the_rewards_less_its_baseline(env_id, m, interpreted):
-    agent, naive = trained("adaptive", env_id, BOLD["adaptive"], m=m, rounds=12)
-    x, mean = naive.x, 0
+def test_adaptive_estimates_the_errors_of_its_forecast(env_id, m, interpreted):
+    agent, naive = trained("adaptive", env_id, BOLD["adaptive"], m=m, rounds=13)
+    estimator, mean = agent.state.estimator, 0
+    assert not estimator.errors.any()  # a batch has just ended
+    estimator.leads[:] = [0.3, 0.1, -0.4, 0, 0.2]
     for chance, twin in taught(agent, naive, env_id, REWARDS):
-        mean += chance * twin.state.estimator.estimate
-    centre = np.average(REWARDS, weights=x * (1 - x))  # which the projection would take out
-    assert mean == pytest.approx(REWARDS - centre, abs=1e-6)
+        close_batch(twin.state.estimator, twin.state.layers, twin.marginals())
+        mean += chance * twin.state.estimator.errors
+    forecast = estimator.tally[0]["baseline"] + estimator.leads
+    assert mean == pytest.approx(REWARDS - forecast, abs=1e-6)
 
 
 def test_tsallis_w_estimates_the_softmax_weights_of_binary_rewards(interpreted):

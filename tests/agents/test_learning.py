@@ -17,6 +17,8 @@ from agent_cases import (
     numbers_in,
     play,
     problem_of,
+    started,
+    step_through,
 )
 from playing import FBWF, FULL, RANDOM_ARM, SEMI, WINNER, WINNER_UTILITY
 
@@ -173,6 +175,38 @@ def test_adaptive_learns_from_real_counts():
     assert counts.shape[1] == 18
     table = counts.to_numpy() / counts.max(axis=None)
     assert ratios(adversary=table, seeds=2, kind="static").max() <= 0.4
+
+
+@pytest.mark.parametrize("env_id", PAPER_AGENTS)
+def test_adaptive_keeps_up_with_thompson_sampling_on_rare_clicks(env_id):
+    clicks = {"adversary": "clicks", "n_arms": 30, "m": 3, "horizon": 60_000, "kind": "pseudo"}
+    entries = [(env_id, name) for name in ("adaptive", "thompson", "uniform")]
+    adaptive, thompson, uniform = regrets(entries, 8, **clicks).mean(1)
+    assert adaptive < 1.5 * thompson < 0.6 * uniform
+
+
+def test_adaptive_learns_a_large_catalogue_where_osma_w_does_not():
+    sizes = {"n_arms": 5000, "m": 10, "horizon": 500_000}
+    entries = [(FBWF, "adaptive"), (FBWF, "osma-w")]
+    adaptive, osma_w = regrets(entries, 1, "pseudo", adversary="clicks", **sizes).mean(1)
+    assert adaptive < 0.6 * osma_w
+
+
+@pytest.mark.parametrize(("name", "env_id"), [("adaptive", FBWF), ("winner-share", WINNER)])
+def test_the_marginals_of_adaptive_move_once_in_k_over_m_rounds(name, env_id, interpreted):
+    env, agent = started(name, env_id, n_arms=40, m=2)
+    marginals = [agent.marginals()]
+    for _ in range(100):
+        step_through(env, agent, 1)
+        marginals.append(agent.marginals())
+    moves = np.flatnonzero(np.diff(marginals, axis=0).any(1)) + 1
+    assert moves.tolist() == [3, 5, 7, 10, 15, 22, 33, 49, 69, 89]
+
+
+def test_adaptive_does_not_depend_on_the_scale_of_the_rewards():
+    table = np.random.default_rng(0).random((3000, 12)) * np.linspace(0.5, 1, 12)
+    whole, scaled = (play("adaptive", FBWF, m=3, adversary=table / by)[1] for by in (1, 1024))
+    assert whole.tolist() == scaled.tolist()
 
 
 def test_adaptive_needs_no_horizon():

@@ -14,7 +14,7 @@ _LEAST_PIVOT = 1e-30  # reached only if rounding has made the matrix singular
 
 def blank_matrix(n_arms: int) -> Floats:
     """A K x K matrix of zeros, provided that one can be factored every round."""
-    advice = "This agent factors a K x K matrix each round; 'adaptive' takes O(K)."
+    advice = "This agent factors a K x K matrix each round; 'adaptive' keeps none."
     refuse_past("n_arms", n_arms, MAX_DENSE_ARMS, advice)
     return np.zeros((n_arms, n_arms))
 

@@ -50,7 +50,7 @@ class Regression(NamedTuple):
     @classmethod
     def blank(cls, n_arms: int, m: int) -> "Regression":
         """The prior."""
-        advice = "This agent factors a K x K matrix; 'adaptive' takes O(K)."
+        advice = "This agent factors a K x K matrix; 'adaptive' keeps none."
         refuse_past("n_arms", n_arms, MAX_BATCHED_ARMS, advice)
         squares = {"totals": _PRIOR_VARIANCE, "contrasts": m * _PRIOR_VARIANCE}
         return cls(
