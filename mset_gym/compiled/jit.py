@@ -5,7 +5,9 @@ import linecache
 import re
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache, partial
 from os.path import abspath
 from typing import Any, TypeVar, cast
@@ -26,10 +28,25 @@ _HINTS = {
 _by_digest: dict[str, tuple[Any, list[Any]]] = {}  # with the objects that its code points to
 _compiled_as: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
 _compiling = threading.RLock()
+_may_compile = ContextVar("may_compile", default=True)
 
 
 class KernelError(ValueError):
     """Outside code cannot run as a kernel."""
+
+
+class NotCompiled(BaseException):
+    """Machine code is in no cache. It is no Exception, so that it is not taken for a fault."""
+
+
+@contextmanager
+def refusing_to_compile() -> Iterator[None]:
+    """Meanwhile, this thread raises `NotCompiled` where it would compile."""
+    token = _may_compile.set(False)
+    try:
+        yield
+    finally:
+        _may_compile.reset(token)
 
 
 def entry(
@@ -111,6 +128,8 @@ def _find(function: Any, signature: tuple[Any, ...], nogil: bool) -> tuple[Any, 
     if digest not in _by_digest:
         lasts = not (version.transient or (outside and internals.has_outside_overloads()))
         if not (compiled := lasts and cache.load(digest)):
+            if not _may_compile.get():
+                raise NotCompiled
             compiled = _compile(function, signature, nogil, version)
             if lasts:
                 cache.save(digest, compiled)

@@ -16,19 +16,21 @@ _ROUNDING = 1e-11  # two ways to add up one total; a single round in 10^10 is wo
 
 
 class Standing(NamedTuple):
-    """A set and its total over the horizon. Under the sum, the arms' totals will tell that."""
+    """A set and its total over a run. Under the sum, the arms' totals will tell that."""
 
     arms: Ints
     total: float
 
     @classmethod
-    def of(cls, arms: Ints, rules: Rules, sequence: RewardSequence, kind: str) -> "Standing":
+    def of(
+        cls, arms: Ints, rules: Rules, sequence: RewardSequence, kind: str, rounds: int
+    ) -> "Standing":
         """That of `arms`, on the rewards or, for "pseudo", on their expectations."""
         if type(rules.game.utility) is Sum:
             return cls(arms, math.nan)
         totals = _OneSet(rules.for_comparators, sequence, kind == "pseudo")
         totals.sets = np.append(arms, [rules.problem.n_arms]).astype(np.int32)[None]
-        return cls(arms, totals.over(0, rules.problem.horizon)[0])
+        return cls(arms, totals.over(0, rounds)[0])
 
 
 class Benchmark(NamedTuple):
@@ -38,12 +40,14 @@ class Benchmark(NamedTuple):
     by_arm: Floats | None
 
     @classmethod
-    def of(cls, hindsight: Hindsight, rules: Rules, kind: str, earned: float) -> "Benchmark":
-        """That of the best set, which has `earned` so much by the horizon."""
+    def of(
+        cls, hindsight: Hindsight, rules: Rules, kind: str, rounds: int, earned: float
+    ) -> "Benchmark":
+        """That of the best set, which has `earned` so much in these rounds."""
         if type(rules.game.utility) is not Sum:
             return cls(earned, None)
-        by_arm = hindsight.arm_totals(kind, rules.problem.horizon)
-        return cls(by_arm[hindsight.best_sets(kind, rules.problem.horizon)[0]].sum(), by_arm)
+        by_arm = hindsight.arm_totals(kind, rounds)
+        return cls(by_arm[hindsight.best_sets(kind, rounds)[0]].sum(), by_arm)
 
     def is_met_by(self, standing: Standing) -> bool:
         """Whether that set earns as much."""

@@ -48,6 +48,11 @@ class Job(NamedTuple):
     suite: str = SUITE
 
     @property
+    def rounds(self) -> int:
+        """How many rounds a run plays."""
+        return int(self.checkpoints[-1])
+
+    @property
     def origin(self) -> tuple[str, int]:
         """Equal for the points of one entry that run the same code, so one replay serves all."""
         return self.entry.label, id(self.snapshot)

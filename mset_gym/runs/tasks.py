@@ -89,7 +89,7 @@ class _Attempt:
         for kind in job.regrets:
             curve = curves[list(KINDS).index(kind)] = hindsight.curve(kind, job.checkpoints)
             if kind == job.fixed_set_regret:
-                benchmark = Benchmark.of(hindsight, setup.rules, kind, curve[-1])
+                benchmark = Benchmark.of(hindsight, setup.rules, kind, job.rounds, curve[-1])
         return Best(curves, hindsight.sequence.checksum() if job.regrets else None, benchmark)
 
     def play(self) -> Played:
@@ -99,7 +99,9 @@ class _Attempt:
             self.seeds.seed, self.trace.utilities.T, plays, ending.seconds, ending.repairs
         )
         served, kind = ending.rewards.checksum(), job.fixed_set_regret
-        last = Standing.of(ending.last_arms, ending.rules, ending.rewards, kind) if kind else None
+        last = None
+        if kind:
+            last = Standing.of(ending.last_arms, ending.rules, ending.rewards, kind, job.rounds)
         return Played(run._replace(probes=self._probed), served, last)
 
     def _build_and_play(self) -> Ending:
@@ -138,7 +140,7 @@ class _Attempt:
         """Play all rounds, pausing at each checkpoint if there are probes; return CPU seconds."""
         job, seconds, playing = self._job, 0.0, self.current_round
         if not self._probes:
-            return play_until(job.entry.problem.horizon)
+            return play_until(job.rounds)
         probing = Probing(self._probes, agent, job.probe_rows)
         for stop in job.checkpoints.tolist():
             self.current_round = playing

@@ -17,11 +17,13 @@ from mset_gym.runs.job import Job
 from mset_gym.runs.replays import as_if_here
 from mset_gym.runs.tasks import Outcomes, Task, death, perform
 from mset_gym.runs.threads import on_threads
+from mset_gym.runs.warmup import compile_ahead
 
 
 def run_locally(tasks: Sequence[Task], jobs: Sequence[Job], workers: int) -> Outcomes:
     """Outcomes as they finish. Kernels release the GIL, so only other code needs processes."""
     compiled = [task for task in tasks if task.is_compiled(jobs[task.job])]
+    compile_ahead(compiled, jobs, workers)
     yield from on_threads(lambda task: perform(task, jobs[task.job]), compiled, workers)
     others = [task for task in tasks if not task.is_compiled(jobs[task.job])]
     if workers > 1 and len(others) > 1:
