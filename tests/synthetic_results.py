@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 
 from mset_gym import GAMES, Problem, Results
 from mset_gym.results.records import Entry, Run, Seeds
@@ -78,3 +79,23 @@ def results_of(entries, seeds=range(5), failures=(), settings=None, **options):
     failed = {(failure.name, failure.seed) for failure in failures}
     runs = [r for r in runs_of(entries, seeds, **options) if (r.name, r.seeds.seed) not in failed]
     return Results.from_runs(entries, runs, failures, {"seeds": list(seeds)} | (settings or {}))
+
+
+def with_finals(finals):
+    """`finals` has each label's final regret on the seeds from 0."""
+    entries = [entry(label) for label in finals]
+    runs = [run(e, seed, float(x)) for e in entries for seed, x in enumerate(finals[e.name])]
+    return Results.from_runs(entries, runs, [], {})
+
+
+def assert_same(ours, theirs):
+    for table in ("table", "seeds", "final"):
+        pd.testing.assert_frame_equal(
+            getattr(ours, table), getattr(theirs, table), check_exact=True
+        )
+    for plays in ("plays", "first_seed_plays", "probes"):
+        assert getattr(ours, plays).keys() == getattr(theirs, plays).keys()
+        for name, table in getattr(ours, plays).items():
+            pd.testing.assert_frame_equal(table, getattr(theirs, plays)[name], check_exact=True)
+    for record in ("entries", "failures", "settings", "versions"):
+        assert getattr(ours, record) == getattr(theirs, record)

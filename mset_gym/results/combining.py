@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, combinations, pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -61,9 +61,11 @@ def select(
 
 def merge(parts: Sequence[Contents]) -> Contents:
     """All of `parts` as one, provided that they are parts of one comparison."""
-    for ours, theirs in combinations(parts, 2):
-        _check_match(ours, theirs)
-    entries = {entry.name: entry for part in parts for entry in part.entries}
+    entries: dict[str, Entry] = {}
+    for part in parts:
+        if entries:
+            _check_match(parts[0]._replace(entries=list(entries.values())), part)
+        entries |= {entry.name: entry for entry in part.entries}
     by_name = defaultdict(list)
     for outcome in chain.from_iterable(part.outcomes for part in parts):
         by_name[outcome.entry.name].append(outcome)
@@ -79,12 +81,12 @@ def merge(parts: Sequence[Contents]) -> Contents:
     settings["seeds"] = _union(map(_seeds_of, parts))
     if "regrets" in settings:
         settings["regrets"] = _union(part.settings.get("regrets", ()) for part in parts)
+    used = [part.versions for part in parts]
     versions = {
-        package: ", ".join(_union(part.versions.get(package, "").split(", ") for part in parts))
-        for package in _union(part.versions for part in parts)
+        package: ", ".join(_union(its[package].split(", ") for its in used if package in its))
+        for package in _union(used)
     }
     merged = list(entries.values())
-    versions = {package: listed.strip(", ") for package, listed in versions.items()}
     return Contents(merged, outcomes, failures, _with_sweep(settings, merged), versions)
 
 

@@ -75,7 +75,7 @@ def users_style(ax: Axes | None) -> AbstractContextManager[None]:
     changed = users_settings()
     theirs = set(map(_family, changed)) | ({"sizes"} if ax is not None else set())
     ours = {name: value for name, value in _STYLE.items() if _family(name) not in theirs}
-    uses_tex = "text.usetex" in changed and _has_tex()
+    uses_tex = "text.usetex" in changed and bool(shutil.which("dvipng")) and _tex_works()
     return matplotlib.rc_context(ours | {"text.usetex": uses_tex, "text.parse_math": True})
 
 
@@ -99,12 +99,12 @@ def _family(setting: str) -> str:
 
 
 @cache
-def _has_tex() -> bool:
+def _tex_works() -> bool:
     try:
         TexManager().get_text_width_height_descent("x", 10)
     except (RuntimeError, OSError):
         return False
-    return shutil.which("dvipng") is not None
+    return True
 
 
 class PaperFigure(Figure):

@@ -130,7 +130,7 @@ def _tabular(rows: list[str], columns: list[_Column], room: float, maths: bool) 
     )
     if names < _width("Agent"):
         raise ValueError(f"A width of {room / _PER_INCH:g} inches is too narrow for one setting.")
-    each = max(numbers, min(headings, room - names - _GAP))
+    each = max(numbers, min(headings, room / 3, room - names - _GAP))
     n_blocks = math.ceil(len(columns) / max(1, (room - names) // (each + _GAP)))
     across = math.ceil(len(columns) / n_blocks)
 
@@ -159,7 +159,7 @@ def _text(words: str, room: float, maths: bool) -> str:
     if _width(words) <= room:
         return for_latex(words, maths)
     breakable = for_latex(words, maths, breakable=True)
-    return rf"\parbox[t]{{{room:.1f}pt}}{{\raggedright {breakable}\strut}}"
+    return rf"\parbox[t]{{{int(room)}pt}}{{\raggedright {breakable}\strut}}"
 
 
 def _shown(cell: _Cell) -> str:

@@ -26,12 +26,11 @@ class Layout:
         self._legends: dict[Any, Legend] = {}
         # In a user's figure, one plot takes room from those drawn before it.
         self._neighbours: list[Layout] = vars(self._figure).setdefault("_mset_gym_layouts", [])
-        self._neighbours.append(self)
+        others = set(self._figure.axes) - set(panels)
+        self._neighbours[:] = [*(n for n in self._neighbours if n._panels[0] in others), self]
 
     def caption(self, text: Text, words: str, along: Any) -> None:
         """Have `text` show `words`, within the length of `along`: an axes or the figure."""
-        for layout in self._neighbours:
-            layout._captions.pop(text, None)
         self._captions[text] = (words, along, text.get_text())
 
     def legend(self, owner: Any, items: list[Item]) -> None:
@@ -85,7 +84,7 @@ class Layout:
         """Whether that changed any. One that the user has since replaced is left alone."""
         has_changed = False
         for text, (words, along, shown) in self._captions.items():
-            if text.get_text() == shown and text.figure:
+            if text.get_text() == shown:
                 is_upright = text.get_rotation() == 90
                 room = 0.98 * (along.bbox.height if is_upright else along.bbox.width)
                 most = 1 if _is_narrow(along) else 3 + 2 * words.count("\n")
@@ -94,7 +93,7 @@ class Layout:
                 self._captions[text] = (words, along, text.get_text())
                 has_changed |= text.get_text() != shown
         for owner, legend in self._legends.items():
-            if has_changed and isinstance(owner, Axes) and legend.get_in_layout():
+            if has_changed and legend.parent is not self._figure and legend.get_in_layout():
                 hang(legend, owner)
         return has_changed
 

@@ -118,7 +118,7 @@ class Panels(Canvas):
         level_keys = [key for key in sweeps.free_keys(view.entries, split) if key != along]
 
         def label_of(entry: Entry) -> str:
-            if not along and not split:
+            if keys and not along and not split:
                 return entry.name
             return sweeps.label_with(
                 entry, level_keys if along and along not in entry.swept else rest

@@ -103,7 +103,7 @@ def rounds_axis(axes: Axes, outcomes: Sequence[Outcome], log: bool) -> None:
         axes.set_xscale("log")
     else:
         drawn = (np.max(line.get_xdata(), initial=0) for line in axes.lines)  # or drawn earlier
-        axes.set_xlim(0, max(*(outcome.rounds[-1] for outcome in outcomes), *drawn))
+        axes.set_xlim(0, max([outcome.rounds[-1] for outcome in outcomes] + list(drawn)))
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5], integer=True))
         axes.xaxis.set_major_formatter(short_count)
 

@@ -86,7 +86,8 @@ def _plot_vectors(view: View, runs: dict[Outcome, Floats], label: str) -> Figure
     means = {o: values.mean(axis=0).reshape(len(o.rounds), -1).T for o, values in runs.items()}
     names = {outcome: _element_names(outcome, len(its)) for outcome, its in means.items()}
     sizes = {
-        o: np.nan_to_num(np.abs(its)) @ np.diff(o.rounds, prepend=0) for o, its in means.items()
+        o: np.nan_to_num(np.abs(its), posinf=0) @ np.diff(o.rounds, prepend=0)
+        for o, its in means.items()
     }
     numbers = _named(names, sizes)
     canvas = Canvas(view, [outcome.entry.name for outcome in runs], share_y=True)

@@ -146,7 +146,8 @@ def _facts(entry: Entry) -> Iterator[tuple[str, Any]]:
 def _summary(results: Results, kind: str, confidence: float) -> pd.DataFrame:
     """Setting by setting, from the best. Only entries that were paired are ranked together."""
     ranks: dict[str, int] = {}
-    for group in pairing.scored_groups(results.outcomes.values(), kind):
+    groups = pairing.scored_groups(results.outcomes.values(), kind)
+    for group in (group for group in groups if len(group) > 1):
         ranked = pairing.ranked(group, kind)
         means = [outcome.values(kind, -1).mean() for outcome in ranked]
         firsts = {mean: place for place, mean in reversed(list(enumerate(means, 1)))}

@@ -9,7 +9,7 @@ from matplotlib.text import Text
 from mset_gym.results.escaping import MATHS
 from mset_gym.results.figures import literal
 
-_MOST_LINES = 4
+_MOST_LINES = 6
 # Where a line may end, from the place that reads best: a pattern for the letters on both sides.
 _BREAKS = (r". [(\[]", r", .?", r". .?", r"[=_/.-]..?")
 

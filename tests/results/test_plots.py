@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from mset_gym import Results
 from mset_gym.results.figures import save_figure
-from synthetic_results import AWKWARD, entry, grid, results_of, run
+from synthetic_results import AWKWARD, entry, grid, results_of, run, with_finals
 
 
 def lines_of(axes):
@@ -35,7 +35,54 @@ def test_curves_and_bands_are_those_of_the_table():
     assert not results_of("a", seeds=[0]).plot().axes[0].collections
 
 
-def test_figures_need_no_tex_and_leave_settings_alone(tmp_path):
+def test_a_quantile_band_holds_the_median_run():
+    results = results_of("a", range(9))
+    (axes,) = results.plot(quantiles=(0.25, 1)).axes
+    finals = results.final.regret
+    band = axes.collections[0].get_paths()[0].vertices
+    assert set(band[band[:, 0] == 1000, 1]) == {finals.quantile(0.25), finals.max()}
+    assert axes.lines[0].get_ydata()[-1] == finals.median()
+    assert axes.get_ylabel() == "Median regret (9 seeds, 25% to 100%)"
+
+
+def test_the_distribution_has_a_step_for_each_seed():
+    (line,) = with_finals({"a": [7, -1, 7, 2]}).plot_distribution().axes[0].lines
+    assert line.get_xdata().tolist() == [-1, -1, 2, 2, 7, 7, 7, 7]
+    assert (4 * line.get_ydata()).tolist() == [0, 1, 1, 2, 2, 3, 3, 4]
+
+
+def test_a_fit_is_that_of_the_table():
+    results = results_of(grid("ab", {"horizon": [100, 200, 800]}))
+    (axes,) = results.plot_sweep(fit=True, confidence=0.8).axes
+    law = results.exponents(confidence=0.8).iloc[1]
+    x, y = lines_of(axes)[f"b: slope {law.exponent:.2f} [{law.low:.2f}, {law.high:.2f}]"].get_data()
+    means = results.summary().query("label == 'b'")["mean"]
+    np.testing.assert_allclose(
+        np.log(y), np.polyval(np.polyfit(np.log(x), np.log(means), 1), np.log(x))
+    )
+    np.testing.assert_allclose(y, law.factor * x**law.exponent)
+    assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
+
+
+def test_a_list_of_points_is_one_line_for_each_label():
+    points = [
+        {"n_arms": ratio * m, "m": m, "adversary": adversary}
+        for ratio, adversary in [(2, "x"), (3, "y")]
+        for m in (2, 4, 8)
+    ]
+    results = results_of([entry(label, swept=point) for point in points for label in "ab"])
+    panels = results.plot_sweep("m").axes
+    assert [axes.get_title() for axes in panels] == ["adversary=x", "adversary=y"]
+    (alone,) = results.select(where={"adversary": "x"}).plot_sweep("m").axes
+    for axes in (*panels, alone):
+        lines = {label: line.get_xdata().tolist() for label, line in lines_of(axes).items()}
+        assert lines == {"a": [2, 4, 8], "b": [2, 4, 8]}
+        assert axes.get_xlabel() == "Set size, m (along with K)"
+    assert results.exponents("m").points.tolist() == [3] * 4
+
+
+def test_figures_need_no_tex_and_leave_settings_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
     with matplotlib.rc_context({"text.usetex": True, "pdf.fonttype": 3}):
         before = matplotlib.rcParams.copy()
         figure = results_of("a").plot()
@@ -134,6 +181,11 @@ def test_negative_regret_stays_on_log_axes():
         (lambda results: results.plot(names=["c"]), "Unknown entry 'c'"),
         (lambda results: results.plot("dynamic", bounds=True), "fixed set"),
         (lambda results: results.plot(bounds=True, log=False), "needs log axes"),
+        (lambda results: results.plot(quantiles=(0.9, 0.1)), "two rising quantiles"),
+        (lambda results: results.plot_sweep(fit=True, quantiles=(0, 1)), "slopes of means"),
+        (lambda results: results.plot(ax=Figure().subplots(), width=3), "size your own figure"),
+        (lambda results: results.plot(width=325), "in inches"),
+        (lambda results: results.plot_probe(), "no probe"),
         (lambda _: results_of("a").plot_sweep(), "sweep nothing"),
     ],
 )

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from mset_gym import Results, write_report
 from synthetic_results import entry, probed, results_of, runs_of
@@ -76,3 +77,36 @@ def test_seeds_are_averaged_only_on_one_instance_or_when_asked(arm_names, seed, 
         (axes,) = results.plot_probe(probe, seed=seed).axes
         drawn = np.transpose([line.get_ydata() for line in axes.lines]).squeeze()
         np.testing.assert_allclose(drawn, np.mean([runs[row].probes[probe] for row in rows], 0))
+
+
+def test_of_many_arms_those_that_stand_out_are_named():
+    entries = [entry("a", n_arms=1000, arm_names=tuple(f"item {arm}" for arm in range(1000)))]
+    marginals = np.full((20, 1000), 0.001)
+    marginals[:10, 700], marginals[5:, 30] = 1, 1
+    runs = [run._replace(probes={"marginals": marginals}) for run in runs_of(entries, [0])]
+    figure = gathered(entries, runs).plot_probe()
+    legend = figure.axes[0].get_legend() or figure.legends[0]
+    assert [text.get_text() for text in legend.texts] == ["item 30", "item 700", "others"]
+
+
+def test_probes_that_are_not_finite_or_are_empty_reach_the_report(tmp_path):
+    entries = [entry("a")]
+    odd = {"nan": np.full(20, np.nan), "inf": np.full((20, 12), np.inf), "none": np.ones((20, 0))}
+    runs = [run._replace(probes=odd) for run in runs_of(entries)]
+    write_report(gathered(entries, runs), tmp_path / "report.html")
+    assert "Probe 3 of 3: none" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"probe": "marginal"}, "Did you mean 'marginals'"),
+        ({"seed": 9}, "no finished run on seed 9"),
+        ({"seed": "all"}, 'unless it is "mean"'),
+        ({"ax": Figure().subplots()}, "Choose one with `names`"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    entries = [entry("a"), entry("b")]
+    with pytest.raises(ValueError, match=message):
+        gathered(entries, map(probed, runs_of(entries))).plot_probe(**options)

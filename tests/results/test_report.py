@@ -10,6 +10,10 @@ from mset_gym.results.report import write_report
 from synthetic_results import AWKWARD, entry, grid, results_of, run, runs_of
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+CLIPPED = """[...document.querySelectorAll("*")].filter(e =>
+    e.getBoundingClientRect().right > innerWidth || getComputedStyle(e).overflow != "visible"
+    && (e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1)
+).map(e => e.outerHTML.slice(0, 80))"""
 
 
 @pytest.fixture
@@ -19,16 +23,16 @@ def page():
         pytest.skip("The report is tested in Chromium, which is not on PATH.")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        yield browser.new_page(offline=True)
+        yield browser.new_page(offline=True, viewport={"width": 1200, "height": 900})
         browser.close()
 
 
 def test_the_page_in_a_browser(page, tmp_path):
-    script, labels = AWKWARD[0], [*AWKWARD[:4], "王"]
-    arms = ('"><img src=x>', *AWKWARD[1:])
+    script, labels = AWKWARD[0], [*AWKWARD[:4], "王", "long_" * 20]
+    arms = ('"><img src=x>', "wide_" * 20, *AWKWARD[2:])
     entries = grid(labels, {"m": [2, 3]}, arm_names=arms, adversary=script)
     failure = Failure(entries[0].name, 1, 7, script, script)
-    settings = dict.fromkeys(["title", "command", "experiment"], f"</title></pre>{script}")
+    settings = dict.fromkeys(["title", "command", "experiment"], f"</title></pre>{script}" * 5)
     results = results_of(entries, range(8), failures=[failure], settings=settings)
     path = tmp_path / "report.html"
     write_report(results, path)
@@ -43,14 +47,16 @@ def test_the_page_in_a_browser(page, tmp_path):
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
     assert (messages, texts("script")) == ([], [])
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.evaluate(CLIPPED) == []
+    assert texts(".setup dd") == ["MSet-FBWF-v0", "10", "2; 3", "1,000", script]
     assert page.title() == settings["title"]
-    assert texts("#summary > .scroll td:first-child") == labels * 2
+    assert texts("#summary > .table td:nth-child(2)") == labels * 2
     means = [f"{mean:.1f}" for mean in results.summary()["mean"]]
-    assert texts("#summary > .scroll td:nth-child(4)") == means
-    assert texts("#curves figcaption") == ["Regret over the rounds", "Final regret against m"]
+    assert texts("#summary > .table td:nth-child(5)") == means
+    captions = ["Regret over the rounds", "Final regret against m", "Final regret, seed by seed"]
+    assert texts("#curves figcaption") == captions
     assert texts("#paired td:last-child") == results.paired().name.tolist()
-    assert texts("#plays [title]")[:10] == list(arms)
+    assert texts("#plays .rows div")[:10] == list(arms)
     assert texts("#rerun pre") == [settings["command"], settings["experiment"]]
     assert results.versions["numpy"] in texts("#rerun dd")
     page.click("#failures summary")
@@ -60,6 +66,26 @@ def test_the_page_in_a_browser(page, tmp_path):
 def report_of(results, tmp_path, **options):
     write_report(results, tmp_path / "report.html", **options)
     return (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_summary_is_ranked_within_each_setting(tmp_path):
+    entries = grid("abc", {"m": [2, 3]})
+    runs = [run(e, 0, x) for e, x in zip(entries, [9.0, 2.0, 9.0, 1.0, 3.0, 2.0], strict=True)]
+    html = report_of(Results.from_runs(entries, runs, [], {}), tmp_path)
+    rows = re.findall(r"<td>(\d)</td><td>(\w)</td>", html.split("<details>")[0])
+    assert ["".join(row) for row in rows] == ["1b", "2a", "2c", "1a", "2c", "3b"]
+
+
+def test_uneven_checkpoints_keep_their_rounds(tmp_path):
+    only, ends = entry("a"), np.array([1, 10, 100, 1000])
+    plays = np.outer(np.diff(ends, prepend=0), np.arange(10) < 4)
+    uneven = run(only, 0, 5.0, checkpoints=4)._replace(rounds=ends, period_ends=ends, plays=plays)
+    Results.from_runs([only], [uneven], [], {"checkpoints": "log"}).save(tmp_path)
+    results = Results.load(tmp_path)
+    assert results.curves()["round"].tolist() == ends.tolist()
+    assert results.plays["a"].sum(axis=1).tolist() == [4] * 4
+    assert results.plot(log=True).axes[0].lines[0].get_xdata().tolist() == ends.tolist()
+    assert '<span style="left: 50.0%">10</span>' in report_of(results, tmp_path)
 
 
 def test_many_arms_show_the_most_played(tmp_path):

@@ -15,19 +15,7 @@ from hypothesis import strategies as st
 
 from mset_gym import Results
 from mset_gym.results.records import Failure
-from synthetic_results import AWKWARD, entry, grid, probed, results_of, runs_of
-
-
-def assert_same(ours, theirs):
-    for table in ("table", "seeds", "final"):
-        pd.testing.assert_frame_equal(
-            getattr(ours, table), getattr(theirs, table), check_exact=True
-        )
-    for plays in ("plays", "first_seed_plays", "probes"):
-        for name, table in getattr(ours, plays).items():
-            pd.testing.assert_frame_equal(table, getattr(theirs, plays)[name], check_exact=True)
-    for record in ("entries", "failures", "settings", "versions"):
-        assert getattr(ours, record) == getattr(theirs, record)
+from synthetic_results import AWKWARD, assert_same, entry, grid, probed, results_of, runs_of
 
 
 @pytest.mark.parametrize(
@@ -80,6 +68,15 @@ def test_a_stored_sample_of_format_2_opens():
     # Each round, the best of the arms that pay 1, 0.5 and 0.25 gives 1 under the max.
     final = results.final.set_index("name").loc["max"]
     assert final.regret == final.single_arm_regret == 4 - final.utility
+
+
+def test_a_stored_sample_of_format_3_opens():
+    results = Results.load(Path(__file__).with_name("format-3"))
+    assert results.probes["marginals"][[0, 1]].to_numpy().tolist() == [[0.5, 0.5]] * 4
+    assert results.tuning[["name", "option", "grid"]].to_numpy().tolist() == [["b", "eta", [1, 2]]]
+    # The first arm alone pays, so a run ends on the best set if its last round earns 1.
+    last = results.table.groupby(["name", "seed"]).utility.diff().dropna()
+    assert results.final.ends_on_best_set.tolist() == last.tolist()
 
 
 @pytest.mark.parametrize("sample", ["format-1", "format-2"])
