@@ -148,7 +148,7 @@ def _record(entry: Entry) -> dict[str, Any]:
 
 
 def _who(entry: Entry) -> dict[str, Any]:
-    return {"env_id": entry.env_id, "agent": entry.agent}
+    return {"env_id": entry.env_id, "agent": entry.agent, "swept keys": set(entry.swept)}
 
 
 def _refuse_unlike(what: str, one: Any, other: Any, facts_of: Any) -> None:

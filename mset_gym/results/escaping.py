@@ -49,7 +49,7 @@ def for_latex(text: str, maths: bool = False, breakable: bool = False) -> str:
     """`text`, escaped. If `breakable`, a line may end within a long word."""
     parts = split_maths(on_one_line(text), maths)
     for place in range(0, len(parts), 2):
-        pieces = re.split(r"(?<=\S{8})(?=\S{3})", parts[place]) if breakable else [parts[place]]
+        pieces = re.split(r"(?<=\S{6})(?=\S{6})", parts[place]) if breakable else [parts[place]]
         escaped = (re.sub("-(?=-)", "-{}", piece.translate(_LATEX)) for piece in pieces)
         parts[place] = r"\penalty5000{}".join(escaped)
     return "".join(parts)

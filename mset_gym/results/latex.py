@@ -154,10 +154,9 @@ def _tabular(rows: list[str], columns: list[_Column], room: float, maths: bool) 
 
 def _text(words: str, room: float, maths: bool) -> str:
     """`words`, on as many lines as it takes to stay within `room`."""
-    if re.fullmatch(r"[KmT]=[\d,]+", words):
-        return f"${words.replace(',', '{,}')}$"
     if _width(words) <= room:
-        return for_latex(words, maths)
+        is_a_size = re.fullmatch(r"[KmT]=[\d,]+", words)
+        return f"${words.replace(',', '{,}')}$" if is_a_size else for_latex(words, maths)
     breakable = for_latex(words, maths, breakable=True)
     return rf"\parbox[t]{{{int(room)}pt}}{{\raggedright {breakable}\strut}}"
 

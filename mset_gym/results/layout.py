@@ -74,10 +74,13 @@ class Layout:
             engine.execute(figure)
         elif all(axes.figure is figure and axes.get_subplotspec() for axes in figure.axes):
             # A user's figure keeps its margins, unless they would cut off or hide our words.
-            boxes = {axes: axes.get_tightbbox() for axes in figure.axes}
-            ours = boxes.pop(self._panels[0])
+            panel: Any = self._panels[0]
+            ours = panel.get_tightbbox()
+            apart = (axes for axes in figure.axes if not axes.bbox.overlaps(panel.bbox))  # no twins
             is_inside = figure.bbox.contains(*ours.min) and figure.bbox.contains(*ours.max)
-            if not is_inside or ours.count_overlaps([box for box in boxes.values() if box]):
+            if not is_inside or ours.count_overlaps(
+                [*filter(None, map(Axes.get_tightbbox, apart))]
+            ):
                 TightLayoutEngine(pad=0.4).execute(figure)
 
     def _wrap_captions(self) -> bool:

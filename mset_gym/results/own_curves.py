@@ -124,6 +124,12 @@ def _check_together(outcomes: Sequence[Outcome]) -> None:
     names = pd.Index([outcome.entry.name for outcome in outcomes])
     if names.has_duplicates:
         raise ValueError(f"Two entries would be named {names[names.duplicated()][0]!r}.")
+    swept: dict[str, Any] = {}
+    for entry in (outcome.entry for outcome in outcomes):
+        if uneven := swept.setdefault(entry.label, entry.swept.keys()) ^ entry.swept.keys():
+            raise ValueError(
+                f"The column {min(uneven)!r} is empty in some rows of {entry.label!r}."
+            )
     ends = {o.rounds[-1]: o.entry.name for o in outcomes if "horizon" not in o.entry.swept}
     if len(ends) > 1:
         one, other, *_ = (f"{name!r} ends in round {end:,}" for end, name in ends.items())

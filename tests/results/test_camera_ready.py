@@ -156,5 +156,6 @@ def test_a_cleared_figure_starts_afresh():
 def test_a_users_margins_stay_where_they_leave_room():
     figure = Figure((8, 6))
     before = np.array((ax := figure.subplots()).get_position())
-    results_of("ab").plot(ax=ax)
+    for axes in (ax, ax.twinx(), ax.inset_axes((0.5, 0.2, 0.4, 0.4))):
+        results_of("ab").plot(ax=axes)
     np.testing.assert_array_equal(ax.get_position(), before)

@@ -81,6 +81,7 @@ def test_a_merger_keeps_every_version_and_no_command_that_gives_only_a_part():
         (results_of("b", settings={"checkpoints": "log"}), "differ in checkpoints"),
         (results_of([replace(entry("a"), agent_options={"eta": 1})], [9]), "differ in agent.eta"),
         (results_of([replace(entry("a", swept={"agent.x": 1}), agent="z")]), "differ in agent,"),
+        (results_of(grid("a", {"agent.eta": [1]})), "named 'a' differ in swept keys"),
         (results_of("a", [9], checkpoints=10), "Runs of 'a' differ in checkpoints"),
         (results_of("a", [9], unknown=[2]), "Runs of 'a' differ in regrets"),
         (results_of("a", [4, 5]), "'a' on seed 4, which would count twice"),

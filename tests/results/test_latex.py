@@ -70,7 +70,9 @@ def test_tables_compile_and_fit_their_width(tmp_path):
         for width in (3.15, 6.5)
     ]
     tables.append((3.15, results_of([r"$\sqrt{K/T}$ & $"]).to_latex(math=True)))
-    body = "".join(rf"\sbox0{{{table.rstrip()}}}\typeout{{WIDTH \the\wd0}}" + "\n" for _, table in tables)
+    body = "".join(
+        rf"\sbox0{{{table.rstrip()}}}\typeout{{WIDTH \the\wd0}}" + "\n" for _, table in tables
+    )
     start = r"\documentclass[twocolumn,11pt]{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "paper.tex").write_text(start + body + r"\end{document}", encoding="utf-8")
     command = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=nonstopmode", "paper"]

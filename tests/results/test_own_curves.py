@@ -79,6 +79,11 @@ def with_cell(column, value, row=4):
         (curves().assign(mean=1), ["mean"], "'mean' cannot be swept"),
         (curves().assign(m=np.nan), ["m"], "'m' is empty at position 0"),
         (curves().assign(horizon=50), ["horizon"], "round 100, which is not its horizon"),
+        (
+            pd.concat([curves(), curves().assign(**{"agent.eta": 1})]),
+            ["agent.eta"],
+            "'agent.eta' is empty in some rows of 'a'",
+        ),
         (with_cell("name", None), (), "'name' is empty at position 4"),
         (with_cell("name", 1), (), "'name' must hold either text or numbers"),
         (with_cell("seed", "1"), (), "A seed of 'a' must be a whole number"),
