@@ -27,6 +27,7 @@ nav:
       - comparing.md
       - tuning.md
       - results.md
+      - figures.md
       - command-line.md
   - Theory:
       - theorems.md

@@ -43,7 +43,9 @@ def page(module: str, names: dict[str, str]) -> Iterator[str]:
     agents = {f"{agent.__module__}.{agent.__name__}": name for name, agent in AGENTS.items()}
     for path in (names[name] for name in sorted(names, key=str.lower)):
         # The packages fill their tables on import, so the source does not show what they hold.
-        yield f"::: {path}\n    options: {{show_attribute_values: {module not in PACKAGES}}}"
+        options = f"show_attribute_values: {module not in PACKAGES}"
+        inherits = ", inherited_members: true" * path.endswith(".Results")  # its plots
+        yield f"::: {path}\n    options: {{{options}{inherits}}}"
         if name := agents.get(path):
             yield f"**Name:** `{name}`. **Guarantee:** {AGENTS[name].guarantee}"
 

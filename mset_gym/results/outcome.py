@@ -121,8 +121,17 @@ class Tally:
             self._plays,
             first.plays,
             list(ends_on_best_set),
-            {probe: stacked_probe([its[probe] for its in probes]) for probe in first.probes},
+            stacked_probes(probes),
         )
+
+
+def stacked_probes(runs: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
+    """Each probe that any of the runs has. It is NaN in a run where it recorded nothing."""
+    shapes = {probe: values.shape for run in runs for probe, values in run.items()}
+    return {
+        probe: stacked_probe([run.get(probe, np.broadcast_to(np.nan, shape)) for run in runs])
+        for probe, shape in shapes.items()
+    }
 
 
 def stacked_probe(runs: Sequence[Floats]) -> Floats:

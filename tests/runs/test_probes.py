@@ -99,6 +99,17 @@ def test_a_probe_may_have_nothing_to_record_at_times():
     np.testing.assert_array_equal(probed[[0, 1]], [[np.nan, np.nan], [20, 0]])
 
 
+def test_a_probe_may_have_nothing_to_record_on_some_seeds():
+    def seeded(problem, seed):
+        agent = RandomSets(problem, seed)
+        agent.mark = seed if seed % 2 else None
+        return agent
+
+    results = compare(seeded, probes={"x": lambda agent: agent.mark}, checkpoints=1, seeds=12)
+    marks = results.seeds["agent_seed"]
+    np.testing.assert_array_equal(results.probes["x"]["value"], marks.where(marks % 2 == 1))
+
+
 @pytest.mark.parametrize(
     ("probe", "message"),
     [

@@ -1,6 +1,8 @@
 """`tune`, and sweeps over listed points."""
 
 import copy
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,3 +146,22 @@ def test_a_sweep_of_listed_points_runs_those_and_no_others():
 def test_bad_points_are_refused(sweep, message):
     with pytest.raises(ValueError, match=message):
         mset_gym.compare({"w": (FBWF, "osma-w")}, sweep=sweep)
+
+
+@pytest.mark.filterwarnings("ignore:The best of its grid")
+def test_the_example_goes_from_an_agent_to_a_figure_and_a_table(tmp_path, monkeypatch):
+    def briefly(function, seeds):
+        return lambda *given, **options: function(
+            *given, **options | {"seeds": seeds, "workers": 1}
+        )
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(mset_gym, "tune", briefly(mset_gym.tune, 1))
+    monkeypatch.setattr(mset_gym, "compare", briefly(mset_gym.compare, 2))
+    example = Path(__file__).parents[2] / "examples" / "paper_figure.py"
+    results = runpy.run_path(str(example), run_name="__main__")["results"]
+    assert len(example.read_text().splitlines()) < 60
+    assert len(results.tuning) == 9
+    assert results.exponents()["exponent"].notna().all()
+    assert Path("table.tex").read_text() == results.to_latex()
+    assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
