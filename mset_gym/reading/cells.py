@@ -91,10 +91,10 @@ def without_codes(values: np.ndarray, options: Options) -> np.ndarray:
     return np.where(np.isin(values, [codes, codes.astype(np.float32)]), np.nan, values)
 
 
-def decimal_mark(cells: pd.DataFrame, separator: str) -> str | None:
+def decimal_mark(cells: pd.DataFrame, options: Options) -> str | None:
     """The one decimal mark that a text file's numbers are seen to use, if there is one."""
     text = pa.chunked_array([as_text(column) for _, column in cells.items()])
-    if separator in ", " and not matches(text, r",\d").any():
+    if options.separator in ", " and not matches(text, r",\d").any():
         return "."
     point, comma = (matches(text, SPELLINGS[mark]) for mark in ".,")
     shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()

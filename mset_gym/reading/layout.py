@@ -10,9 +10,9 @@ import pyarrow as pa
 from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from mset_gym.limits import MAX_TABLE_COLUMNS, refuse_past
-from mset_gym.reading.arms import KEY_NAME, is_counter, is_index
 from mset_gym.reading.cells import MISSING, as_text, is_number, is_word, matches, spell, to_numbers
 from mset_gym.reading.options import Options, announce, listed
+from mset_gym.reading.wide import KEY_NAME, is_counter, is_index
 
 NUMBER_START = r"(?i)^([^a-z]*\d|true$|false$)"
 Rows = dict[int, list[str]]  # by their numbers, which count from 1 as in a spreadsheet

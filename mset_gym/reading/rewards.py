@@ -32,7 +32,7 @@ def to_rewards(numbers: pd.DataFrame, arms: list, options: Options, on_disk: boo
         announce("Scaled these arms as %s / %.15g: %s.", formula, high - low, listed(names, 100))
     is_same = not gaps.any() and options.cap is None and (low, high) == (0, 1)
     if is_same and on_disk and arms == list(range(values.shape[1])):
-        return values
+        return values if getattr(options.source, "mode", "r") == "r" else values.copy()
 
     dtype = values.dtype if is_same or values.dtype == np.float32 else np.dtype(np.float64)
     parts = (((b - low) / (high - low)).astype(dtype) for b, _ in blocks(numbers, arms, options))

@@ -13,7 +13,7 @@ KEY_NAME = rf"{TIME_NAME}|(?i:#|no\.?|nr\.?|level_\d|(.*[ _.-])?(id|idx|index))|
 MEASUREMENT = r"^[$€£¥] ?-?[\d.,]+$|^-?\d+([.,]\d+)* ?[^\d\s]+$|^-?inf$"  # a reward to mend
 
 
-def take(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
+def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
     """The columns of numbers, the arms' positions among them, and columns of rows' labels."""
     names, chosen = cells.columns, find_columns(cells.columns, options.columns, options.exclude)
     if names.dtype.kind == "i" and cells.dtypes[0].kind in "biuf":  # An array is all rewards.
