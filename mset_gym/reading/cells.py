@@ -43,9 +43,10 @@ def spell(cell: object) -> str:
 
 def as_text(column: pd.Series, na_values: Sequence = ()) -> pa.Array:
     """The cells as trimmed text, with null for the missing ones."""
-    is_text = column.dtype in ("string", pd.ArrowDtype(pa.string()))
-    text = pc.utf8_trim(pa.array(column if is_text else map(spell, column), pa.string()), PADDING)
-    return pc.if_else(pc.is_in(text, pa.array([*MISSING, *map(str, na_values)])), None, text)
+    cells = column.array if column.dtype.type is str else map(spell, column)
+    text = pc.utf8_trim(pa.array(cells, pa.string()), PADDING)
+    missing = pa.array([*MISSING, *map(str, na_values)], pa.string())
+    return pc.if_else(pc.is_in(text, missing), None, text)
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
@@ -86,8 +87,9 @@ def refuse_words(column: pd.Series, numbers: np.ndarray, options: Options) -> No
 
 def without_codes(values: np.ndarray, options: Options) -> np.ndarray:
     """The values with NaN for each of `na_values`, even if it was saved as float32."""
-    if not len(codes := pd.to_numeric(options.na_values, errors="coerce")):
+    if not options.na_values:
         return values
+    codes = pd.to_numeric(options.na_values, errors="coerce")
     return np.where(np.isin(values, [codes, codes.astype(np.float32)]), np.nan, values)
 
 

@@ -10,11 +10,11 @@ import pyarrow as pa
 from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from mset_gym.limits import MAX_TABLE_COLUMNS, refuse_past
-from mset_gym.reading.cells import MISSING, as_text, is_number, is_word, matches, spell, to_numbers
+from mset_gym.reading.cells import MISSING, PADDING, is_number, is_word, matches, spell, to_numbers
 from mset_gym.reading.options import Options, announce, listed
 from mset_gym.reading.wide import KEY_NAME, is_counter, is_index
 
-NUMBER_START = r"(?i)^([^a-z]*\d|true$|false$)"
+NUMBER_START = r"(?i)^[^a-z]*(\d|(true|false)\W*$)"
 Rows = dict[int, list[str]]  # by their numbers, which count from 1 as in a spreadsheet
 
 
@@ -32,33 +32,31 @@ def find_table(data: bytes, options: Options) -> pd.DataFrame:
     refuse_past("the number of columns", width := mode(map(len, body)), MAX_TABLE_COLUMNS)
     body = [row for row in body if len(row) == width]
     numeric = [i for i in range(width) if any(is_number(row[i]) for row in body[len(body) // 2 :])]
-    fitting = {n: row for n, row in head.items() if row[0][:2] != "# " or len(row) == width}
-    header, first = find_header({n: head[n] + [""] * width for n in fitting}, numeric, options)
+    header, first = find_header(head, width, numeric, options)
     if titles := [" ".join(head[n]).strip()[:60] for n in head if n < [*header, first][0]]:
         announce("Set aside the text above the table: %s.", listed(titles, 3))
     names = fit_names([head[n] for n in header], body) if header else range(width)
-    cells, ragged = split(data, width, first, options)
-    return only_rounds(cells, ragged, numeric, options).set_axis(names, axis=1)
+    cells = only_rounds(*split(data, width, first, options), numeric, options)
+    cells.columns = names
+    return cells
 
 
 def find_separator(data: bytes) -> str:
     """The first that most lines with digits hold. Numbers and dates hold commas and spaces too."""
     lines = re.sub(rb'"[^"]*"', b"0", data[: 1 << 20]).splitlines()[:200]
     lines = [line + b" " for line in lines if re.match(rb"(?i)(?!# ).*(\d|true|false)", line)][-9:]
-    marks = "\t;|, " if any(re.search(rb"\d ?\| ?\d", line) for line in lines) else "\t;,| "
-    return mode([*(next(mark for mark in marks if ord(mark) in line) for line in lines), ","])
+    return mode([*(next(mark for mark in "\t;|, " if ord(mark) in line) for line in lines), ","])
 
 
 def first_rows(data: bytes, options: Options) -> Rows:
     """The first rows that are not blank, up to what may be another table's header."""
     lines = (line.decode(errors="ignore") for line in data[: 1 << 23].splitlines()[:200])
-    rows = csv.reader(lines, delimiter=options.separator, skipinitialspace=True)
     head, n_rounds = {}, 0
-    for n, row in enumerate(rows, 1):
-        if any(row := list(map(spell, row))) and options.takes(n):
+    for n, row in enumerate(csv.reader(lines, delimiter=options.separator), 1):
+        if any(row := [cell.strip(PADDING) for cell in row]) and options.takes(n):
             if n_rounds > 1 and len(row) > 2 and all(map(is_word, row[1:])):
                 break
-            n_rounds += len([*filter(is_number, row)]) > 1 and row[0][:1] != "#"
+            n_rounds += len([*filter(is_number, row[:20])]) > 1 and row[0][:1] != "#"
             head[n] = row
     return head
 
@@ -80,9 +78,10 @@ def split(data: bytes, width: int, first: int, options: Options) -> tuple[pd.Dat
     rows = np.delete(np.arange(len(table) + len(ragged) + 1), [0, *ragged])
     if table[-1][-1].as_py().endswith("\n"):
         raise ValueError(f"row {rows[-1]} opens a quote that is never closed.")
-    cells = table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(rows)
-    ragged = {n: row for n, row in ragged.items() if n >= first and options.takes(n)}
-    return cells[(rows >= first) & options.takes(rows)], ragged
+    is_read = (rows >= first) & options.takes(rows)
+    cells = table.filter(is_read).to_pandas(types_mapper=pd.ArrowDtype)
+    cells.index = rows[is_read]
+    return cells, {n: row for n, row in ragged.items() if n >= first and options.takes(n)}
 
 
 def only_rounds(cells: pd.DataFrame, ragged: Rows, numeric: list, options: Options) -> pd.DataFrame:
@@ -90,8 +89,8 @@ def only_rounds(cells: pd.DataFrame, ragged: Rows, numeric: list, options: Optio
     bare = np.arange(len(cells))  # the rows with no numbers, and comments
     for i in numeric:
         if len(bare):
-            bare = bare[~matches(as_text(cells.iloc[:, i].take(bare)), NUMBER_START)]
-    bare = np.union1d(bare, np.flatnonzero(matches(as_text(cells.iloc[:, numeric[0]]), "^# ")))
+            bare = bare[~matches(pa.array(cells.iloc[:, i].take(bare)), NUMBER_START)]
+    bare = np.union1d(bare, np.flatnonzero(matches(pa.array(cells.iloc[:, numeric[0]]), "^# ")))
     rows = cells.iloc[bare].itertuples() if len(bare) else ()  # slow over many columns
     odd = {n: list(map(spell, row)) for n, *row in rows} | ragged
     gaps = {n for n, row in odd.items() if not any(row) or re.match("#( |$)", row[0])}
@@ -104,43 +103,45 @@ def only_rounds(cells: pd.DataFrame, ragged: Rows, numeric: list, options: Optio
     for n in sorted(ragged.keys() - gaps):
         advice = f"If it is no round, pass {options.adding('skip_rows', n)}. Or see separator=."
         raise ValueError(f"row {n} does not have {cells.shape[1]} cells like the others. {advice}")
-    if not len(cells := cells.drop(gaps - ragged.keys())):
+    if not len(cells := cells.drop(gaps - ragged.keys()) if gaps else cells):
         raise ValueError("there are no rows of numbers below the header.")
     if inner := [n for n in sorted(gaps) if any(odd[n]) or cells.index[0] < n < cells.index[-1]]:
         announce("Skipped comments and blank rows, which are not rounds: %s.", listed(inner))
     return cells
 
 
-def find_header(head: Rows, numeric: list[int], options: Options) -> tuple[list[int], int]:
+def find_header(head: Rows, width: int, numeric: list, options: Options) -> tuple[list[int], int]:
     """The numbers of the header's rows, and of the first row below them."""
     missing = {*MISSING, *map(str, options.na_values)}
-    cells = {n: [row[i] for i in numeric if row[i]] for n, row in head.items()}
-    plain = [n for n in head if not head[n][0].startswith("# ")]
-    numbers = {n: [*filter(is_number, cells[n])] if n in plain else [] for n in head}
-    solid = next((n for n in head if 2 * len(numbers[n]) > len(numeric)), max(head))
-
-    def has_names(n: int) -> bool:
-        n_names = len(cells[n]) - len(numbers[n]) + (numeric[0] == 0 and not head[n][0])
-        has_words = any(map(is_word, set(cells[n]) - missing))
-        return has_words and 2 * n_names > len(numeric) and all(map(str.isdigit, numbers[n]))
-
-    worded = [n for n in head if n < solid and has_names(n) and options.header is not False]
-    if not worded:
-        gaps = [n for n in head if len(cells[n]) == len(numeric) and missing.issuperset(cells[n])]
-        top = min([*gaps, *filter(numbers.get, head)])
-        rows = [head[n] for n in plain if n >= top]
-        is_header = options.header or (options.header is None and are_names(top, rows, options))
+    worded, comments, rounds = [], [], []
+    for n, row in head.items():
+        cells = [row[i] for i in numeric if i < len(row) and (row[i] or i == 0)]
+        words, numbers = [c for c in cells if not c.isdigit()], [*filter(is_number, cells)]
+        has_words = 2 * len(words) > len(numeric) and not missing.issuperset(words)
+        has_names = has_words and all(map(str.isdigit, numbers)) and options.header is not False
+        if row[0][:2] == "# ":
+            comments += [n] if has_names and len(row) == width else []
+        elif has_names:
+            worded.append(n)
+        elif numbers or (len(cells) == len(numeric) and missing.issuperset(cells)):
+            rounds.append(n)
+            if 2 * len(numbers) > len(numeric):
+                break
+    if not worded and not comments:
+        top = rounds[0]
+        rows = [row + [""] * width for n, row in head.items() if n >= top and row[0][:2] != "# "]
+        is_header = are_names(top, rows, options) if options.header is None else options.header
         return ([top], top + 1) if is_header else ([], top)
-    rank = {n: (n in plain, options.value in head[n], sum(map(bool, head[n]))) for n in worded}
-    top = max(reversed(worded), key=rank.__getitem__)
-    for upper in sorted({top - 1, top} & {*worded} & {*plain}):
-        # Below a header of two levels, pandas writes the index's name in a row of its own.
-        is_named = bool(re.fullmatch(r"\D+,", ",".join(head.get(upper + 2, ""))))
-        if len({*cells[upper]}) < len(cells[upper]) and upper + 1 in (head if is_named else worded):
-            return [upper, upper + 1], upper + 2 + is_named
-    if rank.get(top - 1) == rank[top] and top in plain:
-        advice = " or ".join(options.adding("skip_rows", n) for n in (top - 1, top))
-        raise ValueError(f"rows {top - 1} and {top} both look like the header. Pass {advice}.")
+    top = next((n for n in worded if options.value in head[n]), (worded or comments)[-1])
+    upper = top - 1 if top - 1 in worded else top
+    # Below a header of two levels, pandas writes the index's name in a row of its own.
+    has_index = bool(re.fullmatch(r"\D+,", ",".join(head.get(upper + 2, ""))))
+    groups = [*filter(None, head[upper])]
+    if len(set(groups)) < len(groups) and (upper < top or has_index):
+        return [upper, upper + 1], upper + 2 + has_index
+    if upper < top and len(groups) >= sum(map(bool, head[top])):
+        advice = " or ".join(options.adding("skip_rows", n) for n in (upper, top))
+        raise ValueError(f"rows {upper} and {top} both look like the header. Pass {advice}.")
     return [top], top + 1
 
 

@@ -87,13 +87,14 @@ def as_dates(rounds: pd.Index, spelling: str | None) -> pd.Index:
 
 def refuse_log(cells: pd.DataFrame, numbers: list, arms: set[int], options: Options) -> None:
     """Refuse as a wide table one in which a column seems to name the item of each row."""
-    names, head = list(map(str, cells.columns)), cells[:10_000]
+    names = list(map(str, cells.columns))
     keys = [i for i in range(len(names)) if (i < 4 or i not in arms) and not options.columns][:12]
-    sizes = {i: head.iloc[:, i].nunique() for i in keys if not any(np.modf(numbers[i][:99])[0] > 0)}
+    head = cells.iloc[:, keys][:10_000].set_axis(keys, axis=1)
+    sizes = {i: head[i].nunique() for i in keys if not any(np.modf(numbers[i][:99])[0] > 0)}
     keys = [i for i in sizes if 1 < sizes[i] < len(head)]
     has_value = any(re.fullmatch(VALUE_NAME, names[i]) for i in arms)
     for item, by in product([i for i in keys if not re.fullmatch(TIME_NAME, names[i])], keys):
-        is_grid = not head.iloc[:, [item, by]].duplicated().any()
+        is_grid = not head[[item, by]].duplicated().any()
         if {item, by} & arms:  # Two arms would repeat a pair, if the table were long enough.
             is_grid &= len(head) ** 2 > 40 * sizes[by] * sizes[item]
         signs = is_grid + has_value + bool(re.fullmatch(ITEM_NAME, names[item]))

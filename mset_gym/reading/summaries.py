@@ -20,8 +20,7 @@ OTHERS: list = [np.nanmedian, np.nanmin, np.nanmax, np.nanstd, partial(np.nanstd
 
 def without_rows(numbers: pd.DataFrame, arms: list, texts: list, options: Options) -> pd.DataFrame:
     """The table without the rows that sum up the others. `texts` are columns of rows' labels."""
-    if len(rows := numbers.index) > 10_000_000:  # The search needs memory for a few whole columns.
-        return numbers
+    rows = numbers.index
     values = numbers.to_numpy()[:, arms[:: len(arms) // max(3, SAMPLE_CELLS // len(rows)) + 1]]
     labels = {int(i): t[i].as_py() for t in texts for i in matches(t, SUMMARY_LABEL).nonzero()[0]}
     proved, doubtful = find_summaries(values, labels, find_rows(rows, options.keep_rows))
@@ -51,9 +50,8 @@ def without_columns(numbers: pd.DataFrame, arms: list[int], options: Options) ->
 
 def find_summaries(values: np.ndarray, labels: dict[int, str], kept: list) -> tuple[list, list]:
     """The rows of `values` that are proved to be summaries, and those that are in doubt."""
-    values = values.astype(np.float64)
     if 0 < (peak := np.fmax.reduce(abs(values), None)) < 1e-3:  # Tolerances suit values near 1.
-        values /= 10 ** np.ceil(np.log10(peak))
+        values = values.astype(float) / 10 ** np.ceil(np.log10(float(peak)))
     tests = {i: SUMS if re.match(SUM_LABEL, labels[i]) else OTHERS for i in labels.keys() - kept}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # on lines with no values
@@ -62,56 +60,69 @@ def find_summaries(values: np.ndarray, labels: dict[int, str], kept: list) -> tu
             if len(lines) > 1 and np.mean([adds_up(values, i, tests) for i in lines[:5]]) <= 0.5:
                 tests = {line: tests[line] for line in tests.keys() - set(lines)}
         tests = dict.fromkeys({*subtotals(values)} - {*kept}, SUMS) | tests
-        found, chance = likeliest(values, np.delete(np.arange(len(values)), [*tests, *kept]))
+        rest = pd.RangeIndex(len(values)).difference([*tests, *kept])
+        found, chance = likeliest(values[rest] if tests or kept else values)
         if PROOF < chance < DOUBT:
-            return [], found
-        tests |= dict.fromkeys(found if chance <= PROOF else [], SUMS + OTHERS)
+            return [], [*rest[found]]
+        tests |= dict.fromkeys(rest[found] if chance <= PROOF else [], SUMS + OTHERS)
         doubtful = [line for line in sorted(tests) if not adds_up(values, line, tests)]
     return sorted(tests.keys() - doubtful), doubtful
 
 
 def adds_up(values: np.ndarray, line: int, tests: dict[int, list[Callable]]) -> bool:
     """Whether the line is its statistic of the run before it, the run after it, or all others."""
-    rest = np.delete(np.arange(len(values)), list(tests))
+    values, rest = values.astype(float, copy=False), np.delete(np.arange(len(values)), [*tests])
     if np.isin(np.nan_to_num(values), (0, 1)).all():  # These would match a run, or by rounding.
         is_exact = len(rest) and any(all(values[line] == s(values[rest], 0)) for s in tests[line])
         return bool(is_exact and (values[line] != values[rest]).any())
     cuts, cut = rest.searchsorted(list(tests)), rest.searchsorted(line)
     start, stop = cuts[cuts < cut].max(initial=0), cuts[cuts > cut].min(initial=len(rest))
     runs = (values[run] for run in (rest[start:cut], rest[cut:stop], rest) if len(run))
-    return any(np.nanmax(misfit(values[line], run, s)) <= 1 for run in runs for s in tests[line])
+    fits = (misfit(values[line], r, s(r, 0), s is np.nansum) for r in runs for s in tests[line])
+    return any(np.nanmax(cells) <= 1 for cells in fits)
 
 
-def likeliest(values: np.ndarray, rest: np.ndarray) -> tuple[list[int], float]:
+def likeliest(values: np.ndarray) -> tuple[list[int], float]:
     """The largest line or the few at one end that hold a total or mean, and that one's chance."""
-    best, largest = (list[int](), 1.0), rest[np.nansum(values, axis=1)[rest].argsort()[-1:]]
-    for lines in [largest, *(end[:depth] for depth in range(1, 5) for end in (rest, rest[::-1]))]:
-        # In a ramp, the third line sums those before. And a mean hardly moves if a round is left
-        # out, so it cannot vouch for lines further in.
-        if len(body := values[rest[~np.isin(rest, lines)]]) > (1 if len(lines) == 1 else 3):
-            chances = [coincidence(values[line], body, np.nansum) for line in lines]
-            chance = min(*chances, coincidence(values[lines[-1]], body, np.nanmean))
-            best = min(best, (lines.tolist(), chance), key=lambda pair: max(pair[1], PROOF))
+    best, order = (list[int](), 1.0), range(len(values))
+    if len(values) < 3:
+        return best
+    largest = np.nansum(values, 1, np.result_type(values, np.float32)).argmax()
+    splits = [([largest], np.delete(values, largest, 0))]
+    for n in range(1, 5):
+        splits += [([*order[:n]], values[n:]), ([*order[::-1][:n]], values[:-n])]
+    sums, counts = np.nansum(values, 0, float), len(values) - np.isnan(values).sum(axis=0)
+    # In a ramp, the third line sums those before. And a mean hardly moves if a round is left out,
+    # so it cannot vouch for lines further in.
+    for lines, body in (split for split in splits if len(split[0]) == 1 or len(split[1]) > 3):
+        total = sums - np.nansum(edge := values[lines].astype(float), 0)
+        mean = total / (counts - np.isfinite(edge).sum(axis=0))
+        chances = [coincidence(line, body, total, True) for line in edge]
+        chance = min(*chances, coincidence(edge[-1], body, mean, False))
+        best = min(best, (lines, chance), key=lambda pair: max(pair[1], PROOF))
     return best
 
 
 def subtotals(values: np.ndarray) -> list[int]:
     """The lines that each add up the run since the last one, if there are several."""
-    sums, found = np.nansum(values, axis=1), [-1]
-    while len(run := sums[(start := found[-1] + 1) : start + 10_000]):
-        near = start + 2 + np.flatnonzero(abs(run.cumsum() - 2 * run)[2:] < 0.02 * run[2:])
-        totals = (i for i in near if coincidence(values[i], values[start:i], np.nansum) < DOUBT)
-        found.append(int(next(totals, len(values))))
+    found = [-1]
+    while len(run := values[(start := found[-1] + 1) : start + 10_000].astype(float)):
+        sizes = np.nansum(run, axis=1)
+        near = 2 + np.flatnonzero(abs(sizes.cumsum() - 2 * sizes)[2:] < 0.02 * sizes[2:])
+        totals = (
+            i for i in near if coincidence(run[i], run[:i], np.nansum(run[:i], 0), True) < DOUBT
+        )
+        found.append(start + int(next(totals, len(values))))
     found = [line for line in found if 0 < line < len(values)]
     return found if len(found) > 1 else []
 
 
-def coincidence(line: np.ndarray, body: np.ndarray, statistic: Callable) -> float:
-    """Roughly, the chance that an ordinary line is as near the body's statistic as this one is."""
-    hit, is_total = misfit(line, body, statistic) <= 1, statistic is np.nansum
+def coincidence(line: np.ndarray, body: np.ndarray, expected: np.ndarray, is_total: bool) -> float:
+    """Roughly, the chance that an ordinary line is as near the body's total or mean as this one."""
+    hit = misfit(line, body, expected, is_total) <= 1
     if 2 * hit.sum() <= len(line) or not (is_total or np.nanstd(line) > 1e-9):
         return 1  # A constant mean, as of x and 1 - x, is likelier to be an arm.
-    low, high, gap = np.fmin.reduce(body), np.fmax.reduce(body), abs(line - statistic(body, 0))
+    low, high, gap = np.fmin.reduce(body), np.fmax.reduce(body), abs(line - expected)
     spread, digit = np.fmax(high, line) - np.fmin(low, line), last_digit(line)
     hit &= gap <= spread / 10 + 1e-9
     each = np.fmax((2 * gap + digit) / (spread + digit), (body == line).mean(axis=0))
@@ -127,10 +138,10 @@ def coincidence(line: np.ndarray, body: np.ndarray, statistic: Callable) -> floa
     return min(chance, DOUBT / 2) if is_only_large or is_only_fraction else chance
 
 
-def misfit(line: np.ndarray, body: np.ndarray, statistic: Callable) -> np.ndarray:
+def misfit(line: np.ndarray, body: np.ndarray, expected: np.ndarray, is_total: bool) -> np.ndarray:
     """How far each cell is from the body's statistic, in units of what rounding allows."""
-    expected, digit, slack = statistic(body, 0), last_digit(body[:100, :100]), last_digit(line) / 2
-    if statistic is np.nansum:
+    digit, slack = last_digit(body[:100, :100]), last_digit(line) / 2
+    if is_total:
         slack = np.minimum(slack + 1.5 * digit * np.sqrt(len(body)), abs(expected) / 10)
     elif slack < 0.5:  # Whole numbers such as ratings would otherwise match too often.
         slack += digit / 2
@@ -139,5 +150,5 @@ def misfit(line: np.ndarray, body: np.ndarray, statistic: Callable) -> np.ndarra
 
 def last_digit(values: np.ndarray) -> float:
     """The unit to which the values seem to be rounded."""
-    values, units = values[np.nan_to_num(values) != 0][:1000], 10.0 ** -np.arange(7)
+    values, units = values[np.nan_to_num(values) != 0][:1000].astype(float), 10.0 ** -np.arange(7)
     return next((u for u in units if not (abs((values / u + 0.5) % 1 - 0.5) > 1e-4).any()), 1e-7)

@@ -18,14 +18,15 @@ def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list
     names, chosen = cells.columns, find_columns(cells.columns, options.columns, options.exclude)
     if names.dtype.kind == "i" and cells.dtypes[0].kind in "biuf":  # An array is all rewards.
         return cells, chosen, []
-    numbers = [to_numbers(column, options) for _, column in cells.items()]
-    aside, doubts = ({}, {}) if options.columns else find_keys(cells, numbers, chosen, options)
+    columns = [column for _, column in cells.items()]
+    numbers = [to_numbers(column, options) for column in columns]
+    aside, doubts = ({}, {}) if options.columns else find_keys(columns, numbers, chosen, options)
     kept = [i for i in range(len(names)) if i not in aside]
     refuse_log(cells, numbers, {*kept} - {*doubts}, options)
     for i in (arms := [i for i in chosen if i not in aside]):
         if i in doubts:
             raise options.ask_if_arm(names[i], doubts[i])
-        refuse_words(cells.iloc[:, i], numbers[i], options)
+        refuse_words(columns[i], numbers[i], options)
     if reasons := [f"'{names[i]}' ({aside[i]})" for i in chosen if aside.get(i)]:
         announce("Set aside columns that are not arms: %s.", ", ".join(reasons[:20]))
     values = without_codes(np.reshape([numbers[i] for i in kept], (-1, len(cells))).T, options)
@@ -38,14 +39,14 @@ def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list
     return table, np.searchsorted(kept, arms).tolist(), labels
 
 
-def find_keys(cells: pd.DataFrame, numbers: list, chosen: list, options: Options) -> list[dict]:
+def find_keys(columns: list, numbers: list, chosen: list, options: Options) -> list[dict]:
     """The columns that are surely not arms, and those that may not be, each with its reason."""
-    names, is_scaled = cells.columns.astype(str), options.scale is not None
-    has_header, present = cells.columns.dtype.kind != "i", [n[np.isfinite(n)] for n in numbers]
+    names, is_scaled = [str(column.name) for column in columns], options.scale is not None
+    has_header, present = isinstance(columns[0].name, str), [n[np.isfinite(n)] for n in numbers]
     named = {i for i in chosen if len(present[i]) and not names[i].startswith("Unnamed: ")}
     plain = {i for i in named if not re.fullmatch(KEY_NAME, names[i])} or named
     ranges = np.array([(present[i].min(), present[i].max()) for i in plain] or [(0, 1)])
-    first_cells = {i: str(cells.iat[np.isnan(numbers[i]).argmin(), i]) for i in plain}
+    first_cells = {i: str(columns[i].array[np.isnan(numbers[i]).argmin()]) for i in plain}
     truths = {i for i in plain if re.match(TRUTH, first_cells[i].strip())}
     rising = {i for i in plain if is_scaled and is_rising(present[i], 10)}
     aside: dict[int, str] = {}
@@ -55,7 +56,7 @@ def find_keys(cells: pd.DataFrame, numbers: list, chosen: list, options: Options
         is_key, is_unnamed = re.fullmatch(KEY_NAME, name), name.startswith("Unnamed: ")
         is_first, fewest = i == len(aside), 2 if is_key else 6 if is_scaled else 3 + 2 * has_header
         if not len(column):
-            words = as_text(cells.iloc[:, i], options.na_values).drop_null()
+            words = as_text(columns[i], options.na_values).drop_null()
             if len(words) and (is_key or not matches(words, MEASUREMENT).all()):
                 aside[i] = f"text such as {words[0].as_py()[:30]!r}"
             elif not len(words) and (is_unnamed or not has_header):
