@@ -57,7 +57,7 @@ class Hybrid(CompiledAgent):
     """
 
     reads = (("rewards",),)
-    guarantee = "O(sqrt(mKT)) for m <= K/2, and O(log T) when rewards are i.i.d."
+    guarantee = "O(sqrt(mKT)) for m <= K/2, and O(log T) when rewards are i.i.d. with one best set."
 
     def __init__(
         self,
@@ -74,6 +74,10 @@ class Hybrid(CompiledAgent):
         gamma = rate("gamma", gamma, min(1, 1 / math.sqrt(surplus)), low=0.01, high=1)
         point = Point.uniform(n_arms, m, dual=gamma * surplus - math.sqrt(n_arms / m) / 2)
         self.state = State(boldness, gamma, np.ones(1), point)
+
+    def marginals(self) -> Floats:
+        """The chance that the next `act` plays each arm."""
+        return self.state.point.marginals.copy()
 
     @staticmethod
     @kernel

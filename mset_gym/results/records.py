@@ -22,6 +22,7 @@ class Entry:
         name: unique in a comparison: the label, followed by the swept values if there are any.
         label: the name that the user gave the agent.
         agent: its name, or where its factory is defined.
+        problem: None only in `Results.from_table`, which knows no env or agent.
         env_options: the options of `gym.make`, with a description in place of any object.
         swept: the values of the sweep at this point, by key, such as {"m": 4, "agent.eta": 0.1}.
         arm_names: a table's column names, or None where arms are just numbered.
@@ -68,7 +69,6 @@ class Run(NamedTuple):
         plays: how often each arm (column) was played in each period (row).
         seconds: the CPU time that the rounds took, without compiling or scoring.
         repairs: in how many rounds the action was repaired.
-        served: a checksum of the rewards that it met, which its best sets must have met too.
         probes: by name, what each probe gave, as a number or an array for each checkpoint.
         ends_on_best_set: 1 if the set of its last round is a best fixed set, 0 if it is not, and
             NaN if none was found.
@@ -82,7 +82,6 @@ class Run(NamedTuple):
     plays: Ints
     seconds: float
     repairs: int = 0
-    served: int = 0
     probes: Mapping[str, Floats] = {}
     ends_on_best_set: float = math.nan
 
