@@ -45,7 +45,8 @@ def find_separator(data: bytes) -> str:
     """The first that most lines with digits hold. Numbers and dates hold commas and spaces too."""
     lines = re.sub(rb'"[^"]*"', b"0", data[: 1 << 20]).splitlines()[:200]
     lines = [line + b" " for line in lines if re.match(rb"(?i)(?!# ).*(\d|true|false)", line)][-9:]
-    return mode([*(next(mark for mark in "\t;|, " if ord(mark) in line) for line in lines), ","])
+    marks = "\t;|, " if any(re.search(rb"\d ?\| ?\d", line) for line in lines) else "\t;,| "
+    return mode([*(next(mark for mark in marks if ord(mark) in line) for line in lines), ","])
 
 
 def first_rows(data: bytes, options: Options) -> Rows:
@@ -113,13 +114,13 @@ def only_rounds(cells: pd.DataFrame, ragged: Rows, numeric: list, options: Optio
 def find_header(head: Rows, width: int, numeric: list, options: Options) -> tuple[list[int], int]:
     """The numbers of the header's rows, and of the first row below them."""
     missing = {*MISSING, *map(str, options.na_values)}
-    worded, comments, rounds = [], [], []
+    worded, comments, rounds = [], [], []  # down to the first row that is mostly numbers
     for n, row in head.items():
         cells = [row[i] for i in numeric if i < len(row) and (row[i] or i == 0)]
         words, numbers = [c for c in cells if not c.isdigit()], [*filter(is_number, cells)]
         has_words = 2 * len(words) > len(numeric) and not missing.issuperset(words)
         has_names = has_words and all(map(str.isdigit, numbers)) and options.header is not False
-        if row[0][:2] == "# ":
+        if row[0][:2] == "# ":  # np.savetxt writes names as a comment.
             comments += [n] if has_names and len(row) == width else []
         elif has_names:
             worded.append(n)

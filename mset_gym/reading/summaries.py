@@ -84,10 +84,10 @@ def adds_up(values: np.ndarray, line: int, tests: dict[int, list[Callable]]) -> 
 
 def likeliest(values: np.ndarray) -> tuple[list[int], float]:
     """The largest line or the few at one end that hold a total or mean, and that one's chance."""
-    best, order = (list[int](), 1.0), range(len(values))
     if len(values) < 3:
-        return best
-    largest = np.nansum(values, 1, np.result_type(values, np.float32)).argmax()
+        return [], 1
+    best, order = (list[int](), 1.0), range(len(values))
+    largest = int(np.nansum(values, 1, np.result_type(values, np.float32)).argmax())
     splits = [([largest], np.delete(values, largest, 0))]
     for n in range(1, 5):
         splits += [([*order[:n]], values[n:]), ([*order[::-1][:n]], values[:-n])]
@@ -109,10 +109,8 @@ def subtotals(values: np.ndarray) -> list[int]:
     while len(run := values[(start := found[-1] + 1) : start + 10_000].astype(float)):
         sizes = np.nansum(run, axis=1)
         near = 2 + np.flatnonzero(abs(sizes.cumsum() - 2 * sizes)[2:] < 0.02 * sizes[2:])
-        totals = (
-            i for i in near if coincidence(run[i], run[:i], np.nansum(run[:i], 0), True) < DOUBT
-        )
-        found.append(start + int(next(totals, len(values))))
+        chances = ((i, coincidence(run[i], run[:i], np.nansum(run[:i], 0), True)) for i in near)
+        found.append(start + int(next((i for i, chance in chances if chance < DOUBT), len(values))))
     found = [line for line in found if 0 < line < len(values)]
     return found if len(found) > 1 else []
 
