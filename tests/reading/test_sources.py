@@ -128,6 +128,14 @@ def test_a_broken_file_is_named(tmp_path, suffix, content):
         read_rewards(tmp_path / f"broken{suffix}")
 
 
+def test_an_archive_of_two_files_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "r.zip", "w") as archive:
+        for name in "a.csv", "b.csv":
+            archive.writestr(name, "x,y\n1,0\n")
+    with pytest.raises(ValueError, match=r"r\.zip: .*a\.csv.*b\.csv"):
+        read_rewards(tmp_path / "r.zip")
+
+
 @pytest.mark.parametrize("suffix", [".npy", ".xlsx", ".parquet", ".csv"])
 def test_an_absent_file_is_not_called_damaged(tmp_path, suffix):
     with pytest.raises(FileNotFoundError):

@@ -204,6 +204,20 @@ def test_a_table_built_by_formula_is_kept_whole(form):
     np.testing.assert_array_equal(read_rewards(BUILT[form]), BUILT[form])
 
 
+@pytest.mark.parametrize("statistic", [np.sum, np.mean])
+def test_a_summary_below_ten_million_rounds(statistic):
+    table = np.random.default_rng(0).random((10_000_002, 2), np.float32)
+    table[-1] = statistic(table[:-1], 0, float)
+    np.testing.assert_array_equal(read_rewards(table), table[:-1])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "float32"])
+def test_a_total_in_an_array_of_small_numbers(dtype):
+    values = np.random.default_rng(0).integers(6, size=(30, 8))
+    table = np.vstack([values, values.sum(axis=0)]).astype(dtype)
+    np.testing.assert_array_equal(read_rewards(table, scale=8), values / 8)
+
+
 @pytest.mark.parametrize("unit", [1e-5, 1e-15, 1e-320])
 def test_tiny_values_are_judged_as_others_are(unit):
     table = np.random.default_rng(0).random((400, 9)) * unit
