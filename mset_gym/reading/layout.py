@@ -164,7 +164,7 @@ def are_names(top: int, rows: list[list[str]], options: Options) -> bool:
     if is_whole and options.scale is None and (names[-1] if counts else names.min()) > 1:
         return counts or body.max() <= 1  # These cannot be rewards.
     doubts = [  # ways in which the row is unlike a round
-        counts or (is_whole and in_order and len(names) > 5),
+        counts or (in_order and len(names) > 5 and names[-1] > 1),
         is_whole and names.min() > 1 and not any(map(str.isdigit, below)),
         len(labels) > 2 and all(names % 1) and not any(body % 1),
         names.min() > body.max(initial=1) and (len(labels) > 9 or in_order),

@@ -228,6 +228,12 @@ def test_a_header_of_decimal_numbers(read, follow, index):
     assert result.to_dict("list") == {"12.5": [*counts[:, 0] / 4], "17.5": [*counts[:, 1] / 4]}
 
 
+def test_rising_decimal_names_above_like_values_are_no_round(read, follow):
+    frame = pd.DataFrame(np.random.default_rng(0).random((9, 6)) * 99, columns=np.arange(6) + 20.5)
+    result = follow(read, frame.to_csv(index=False), "header", scale=99)
+    np.testing.assert_array_equal(result, frame / 99)
+
+
 def test_a_header_of_two_levels_with_numbered_items(read):
     assert_clean(read(",s,s,s\nitem,7,8,9\nuser,,,\n" + with_column(2, 4, 5, text=BODY)), "789")
 
