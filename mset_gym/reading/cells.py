@@ -93,11 +93,12 @@ def without_codes(values: np.ndarray, options: Options) -> np.ndarray:
     return np.where(np.isin(values, [codes, codes.astype(np.float32)]), np.nan, values)
 
 
-def decimal_mark(cells: pd.DataFrame, options: Options) -> str | None:
+def decimal_mark(cells: pd.DataFrame, data: bytes, separator: str) -> str | None:
     """The one decimal mark that a text file's numbers are seen to use, if there is one."""
-    text = pa.chunked_array([as_text(column) for _, column in cells.items()])
-    if options.separator in ", " and not matches(text, r",\d").any():
+    number_with_comma = rb'"[^",\r\n]*\d,\d' if separator == "," else rb",\d"
+    if separator in ", " and not re.search(number_with_comma, data):
         return "."
+    text = pa.chunked_array([as_text(column) for _, column in cells.items()])
     point, comma = (matches(text, SPELLINGS[mark]) for mark in ".,")
     shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()
     return None if shows_point == shows_comma else "." if shows_point else ","

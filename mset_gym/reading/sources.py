@@ -49,8 +49,7 @@ def from_file(path: Path, options: Options) -> pd.DataFrame:
         options.separator = "\t"
         return find_table(sheet_text(path, options).encode(), options)
     cells = find_table(data := file_text(path, options).encode(), options)
-    has_no_commas = options.separator == "," and b'"' not in data  # within its cells
-    options.decimal = options.decimal or ("." if has_no_commas else decimal_mark(cells, options))
+    options.decimal = options.decimal or decimal_mark(cells, data, options.separator)
     return cells
 
 
