@@ -63,7 +63,7 @@ def to_numbers(column: pd.Series, options: Options) -> np.ndarray:
             return np.asarray(pc.cast(text, pa.float64()))
     for mark, other in (".,", ",.") if options.decimal == "," else (",.", ".,"):  # The last wins.
         spelled = matches(text, SPELLINGS[mark])
-        plain = pc.replace_substring_regex(text.filter(spelled), f"[{other}{GROUPING}]", "")
+        plain = pc.replace_substring_regex(pc.filter(text, spelled), f"[{other}{GROUPING}]", "")
         for old, new in (",", "."), ("%", "e-2"), ("\u2212", "-"):
             plain = pc.replace_substring(plain, old, new)
         numbers[spelled] = pc.cast(plain, pa.float64())
