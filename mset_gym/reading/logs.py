@@ -24,7 +24,7 @@ DATE = rf"(?i)^\d{{1,4}}([-/.] ?)\d\d?\1\d+(?![.\d])|^\d\d?(:\d\d|/\d{{4}}$)|\b(
 
 
 def pivot(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
-    """As `arms.take`: the values by round and item, with NaN where the log has no event."""
+    """As `wide.find_arms`: the values by round and item, with NaN where the log has no event."""
     found = find_columns(cells.columns, [options.round, options.arm, options.value])
     by, item, value = (cells.iloc[:, i] for i in found)
     refuse_words(value, numbers := to_numbers(value, options), options)

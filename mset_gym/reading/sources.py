@@ -4,6 +4,7 @@ Its columns are numbered if the source has no names for them.
 """
 
 import csv
+import gzip
 import re
 import warnings
 import zlib
@@ -14,7 +15,6 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
-from pandas.io.common import get_handle
 from python_calamine import CalamineError
 
 from mset_gym.limits import MAX_ARMS, MAX_HORIZON, MAX_SHEET_CELLS, MAX_TABLE_COLUMNS, refuse_past
@@ -81,10 +81,14 @@ def from_memory(source: Any, options: Options) -> pd.DataFrame:
 
 
 def file_text(path: Path, options: Options) -> str:
-    compression = {".gz": "gzip", ".zip": "zip"}.get(path.suffix.lower())
+    data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+    if path.suffix.lower() == ".zip":
+        with ZipFile(path) as archive:  # A Mac adds a folder of its own to every archive.
+            if len(names := [n for n in archive.namelist() if not re.search("/$|^__MAC", n)]) != 1:
+                raise ValueError(f"the archive holds {listed(names)}. Unpack the one to read.")
+            data = archive.read(names[0])
     try:
-        with get_handle(path, "r", encoding=options.encoding, compression=compression) as file:
-            return file.handle.read().removeprefix("\ufeff")
+        return data.decode(options.encoding or "utf-8").removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         advice = 'encoding="cp1252" for a CSV from Excel on Western Windows, or "utf-16"'
         raise ValueError(f'{error}. If this is text, pass {advice} for "Unicode Text".') from None

@@ -66,7 +66,8 @@ def find_keys(columns: list, numbers: list, chosen: list, options: Options) -> l
         elif is_unnamed:
             doubts[i] = "has no name"
         elif is_key and (is_counter(np.sort(column), 8) or is_rising(column, 3)):
-            aside[i] = "it identifies the rounds"
+            is_sure = len(column) > 7 or column.max() > ranges.max()  # A few may rise by chance.
+            (aside if is_sure else doubts)[i] = "rises like a time or an id"
         elif is_key and is_unlike(column, ranges):
             is_sure = column.max() > 1 and (not is_scaled or all(np.diff(column) >= 0))
             (aside if is_sure else doubts)[i] = "is named like a time or an id, and unlike the arms"

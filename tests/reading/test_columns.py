@@ -99,3 +99,9 @@ def test_values_are_capped_only_when_asked():
     for scale in "max", 5:
         result = read_rewards(values, scale=scale, cap=5, missing=0)
         assert result.to_numpy().tolist() == [[0.2, 1], [0.8, 0.4], [0, 1]]
+
+
+def test_an_arm_that_rises_by_chance_is_not_dropped_for_its_name(read, follow):
+    text = "R,S,T\n9,4,2\n1,7,3\n6,0,5\n"
+    assert list(follow(read, text, "exclude", scale=10)) == ["R", "S"]
+    assert list(read(text, scale=10, columns=["R", "S", "T"])) == ["R", "S", "T"]

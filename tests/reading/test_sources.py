@@ -222,3 +222,10 @@ def test_pedestrian_counts_go_from_raw_file_to_18_arms():
     assert list(frame.columns) == list(counts.columns)
     assert frame.shape[1] == 18
     np.testing.assert_array_equal(frame, counts / counts.to_numpy().max())
+
+
+def test_an_archive_from_a_mac_is_read(tmp_path):
+    with zipfile.ZipFile(tmp_path / "r.zip", "w") as archive:
+        archive.writestr("r.csv", "a,b\n0.25,0.5\n")
+        archive.writestr("__MACOSX/._r.csv", b"\0\5")
+    assert read_rewards(tmp_path / "r.zip").to_dict("list") == {"a": [0.25], "b": [0.5]}
