@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -190,6 +191,7 @@ def main() -> None:
     sys.path.append(str(Path.cwd()))  # so that module:attribute finds a module in this folder
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="mset")
     except (ValueError, OSError, ImportError) as error:

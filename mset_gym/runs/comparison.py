@@ -1,5 +1,6 @@
 """A checked plan of runs, and the `Results` of running it."""
 
+import logging
 import math
 import warnings
 from collections.abc import Collection, Iterable, Mapping
@@ -60,7 +61,8 @@ class Comparison:
         marks.refuse_past(max(job.entry.problem.horizon for job in jobs))
         rows = len(self.seeds) * sum(len(job.checkpoints) for job in jobs if job.probes)
         self.jobs = [job._replace(probe_rows=rows) for job in jobs]
-        self._warn_of_tuned_seeds()
+        if not grids:
+            self._warn_of_tuning()
         counts = sum(len(job.period_ends) * job.entry.problem.n_arms for job in self.jobs)
         refuse_past("entries x periods x K", counts, MAX_PLAY_COUNTS, "Split the sweep.")
         if kinds and "static" not in kinds:
@@ -94,15 +96,21 @@ class Comparison:
         self.reused = runner.reused
         return results
 
-    def _warn_of_tuned_seeds(self) -> None:
-        tuned_on = {job.entry.label: job.entry.tuning.get("seeds", ()) for job in self.jobs}
-        for label, seeds in tuned_on.items():
-            if shared := set(seeds).intersection(self.seeds if seeds else ()):
+    def _warn_of_tuning(self) -> None:
+        tunings = [(job.entry.label, job.entry.tuning) for job in self.jobs if job.entry.tuning]
+        for label, tuning in dict(tunings).items():
+            if shared := set(tuning["seeds"]).intersection(self.seeds):
                 warnings.warn(
                     f"{label} was tuned on seed {min(shared)}, so its regret there is too good."
                     " Leave out the list of seeds in tune, or compare on others.",
                     stacklevel=4,
                 )
+        elsewhere = {label: its["tuned_at"] for label, its in tunings if its["tuned_at"]}
+        for label, setting in elsewhere.items():
+            logging.getLogger("mset_gym.runs").warning(
+                f"{label} was tuned on another problem, with {setting}. Its options may not be the"
+                " best here."
+            )
 
     def _values_of(self, key: str) -> list[Any]:
         values = (job.entry.swept[key] for job in self.jobs if key in job.entry.swept)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ from mset_gym.results.records import Entry
 from mset_gym.runs.checkpoints import Checkpoints
 from mset_gym.runs.job import Job, arguments, outside_things, restored
 from mset_gym.runs.sweep import Axes, points, scoped
-from mset_gym.runs.tuned import Tuned, options_at
+from mset_gym.runs.tuned import Tuned, options_at, record_of
 
 
 class Planner:
@@ -99,7 +100,7 @@ class Planner:
         values = ", ".join(f"{key.rpartition('.')[2]}={value}" for key, value in swept.items())
         name = f"{label} ({values})" if swept else label
         try:
-            options, tuning = options_at(options, swept, scoped(point, "agent"))
+            options, choices = options_at(options, swept, scoped(point, "agent"))
             probes = {} if isinstance(agent, Learner) else self._probes
             things = env_options | {"game": game, "agent": agent}
             things |= {f"agent.{k}": v for k, v in options.items()}
@@ -120,12 +121,13 @@ class Planner:
         problem = Problem(**setup.problem.as_json())  # an entry holds no code
         sizes = {"n_arms": problem.n_arms, "m": problem.m, "horizon": problem.horizon}
         arm_names = setup.arm_names if isinstance(adversary, Table) else None
-        record = (describe(options), describe(given | sizes), swept, arm_names, objective, tuning)
+        record = (describe(options), describe(given | sizes), swept, arm_names, objective)
+        entry = Entry(name, label, game.name, describe(source), problem, *record)
         pins = (given.get("instance_seed"), given.get("reward_seed"))
         rewards = (id(adversary), problem.utility, objective, *sizes.values(), *pins)
         checkpoints = self._checkpoints.rounds(problem.horizon)
         return Job(
-            Entry(name, label, game.name, describe(source), problem, *record),
+            replace(entry, tuning=record_of(choices, entry)) if choices else entry,
             things | sizes | {key: identity(thing) for key, thing in outside.items()},
             {key: thing for key, thing in point.items() if key.startswith("agent.")},
             snapshot,

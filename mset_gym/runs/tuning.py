@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from mset_gym.options import one_of
-from mset_gym.results.describe import describe
 from mset_gym.results.results import Results
 from mset_gym.runs.compare import raise_failures, refuse_near_misses
 from mset_gym.runs.comparison import DEFAULT_SEEDS, Comparison
 from mset_gym.runs.job import Job
 from mset_gym.runs.sweep import Axes, Sweep, checked_axes
-from mset_gym.runs.tuned import Choice, Tuned, point_key
+from mset_gym.runs.tuned import ByPoint, Choice, Tuned, point_key, setting_of
 
 Entries = Mapping[str, tuple[Any, ...]]
 Grids = Mapping[str, Mapping[str, Iterable[Any]]]
@@ -89,50 +88,38 @@ class Tuning:
             swept, grid = job.entry.swept, self._grids[job.entry.label]
             point = {key: value for key, value in swept.items() if key not in grid}
             rivals[job.entry.label, point_key(point)].append(job)
-        choices: dict[str, dict[str, Choice]] = defaultdict(dict)
+        tuned: dict[str, dict[str, ByPoint]] = defaultdict(dict)
         for (label, where), jobs in rivals.items():
-            best = self._least_loss(jobs, results, kind) if results else jobs[0]
-            choices[label][where] = self._choice(best, kind)
-            if results and (edges := self._at_edge(best)):
+            tied = self._least_loss(jobs, results, kind) if results else jobs[:1]
+            best = min(tied, key=lambda job: len(self._at_edge(job)))
+            edges = sorted({option for job in tied for option in self._at_edge(job)})
+            for key, values in self._grids[label].items():
+                how = (_option(key) in edges, self.trials.seeds, kind, setting_of(best.entry))
+                by_point = tuned[label].setdefault(_option(key), ByPoint({}))
+                by_point.choices[where] = Choice(best.point[key], values, *how)
+            if results and edges:
+                verb = "is" if self._at_edge(best) else "ties with a value"
                 warnings.warn(
-                    f"The best of its grid is {best.entry.name}, which is at the edge for"
+                    f"The best of its grid is {best.entry.name}, which {verb} at the edge for"
                     f" {' and '.join(edges)}. Widen the grid, unless no further value is allowed.",
                     stacklevel=3,
                 )
         return {
-            name: (*entry[:2], Tuned(dict(*entry[2:]), choices[str(name)]))
-            if str(name) in choices
+            name: (*entry[:2], Tuned(entry[2] if entry[2:] else {}, tuned[str(name)]))
+            if str(name) in tuned
             else entry
             for name, entry in self._entries.items()
         }
 
-    def _least_loss(self, jobs: list[Job], results: Results, kind: str) -> Job:
+    def _least_loss(self, jobs: list[Job], results: Results, kind: str) -> list[Job]:
         failed = {failure.name for failure in results.failures}
-
-        def loss(job: Job) -> tuple[float, int]:
-            mean = results.outcomes[job.entry.name].values(kind, -1).mean()
-            if math.isnan(mean):
-                raise ValueError(f"{job.entry.label} has no {kind} regret to be tuned on")
-            return -mean if kind == "utility" else mean, len(self._at_edge(job))
-
         if not (finished := [job for job in jobs if job.entry.name not in failed]):
             first = next(each for each in results.failures if each.name == jobs[0].entry.name)
             raise ValueError(f"A run failed with all options of the grid. {first}")
-        return min(finished, key=loss)
-
-    def _choice(self, job: Job, kind: str) -> Choice:
-        grid = self._grids[job.entry.label]
-        options = {_option(key): job.point[key] for key in grid}
-        return Choice(
-            options,
-            {
-                "grid": describe({_option(key): values for key, values in grid.items()}),
-                "chosen": describe(options),
-                "at_edge": self._at_edge(job),
-                "seeds": self.trials.seeds,
-                "kind": kind,
-            },
-        )
+        means = [results.outcomes[job.entry.name].values(kind, -1).mean() for job in finished]
+        if math.isnan(best := max(means) if kind == "utility" else min(means)):
+            raise ValueError(f"{jobs[0].entry.label} has no {kind} regret to be tuned on")
+        return [job for job, mean in zip(finished, means, strict=True) if mean == best]
 
     def _at_edge(self, job: Job) -> list[str]:
         edges = []

@@ -93,9 +93,10 @@ def test_an_experiment_tunes_off_its_pinned_rewards_and_carries_on(mset, tmp_pat
     assert set(results.probes["size"]["value"]) == {2, 3}
     assert "12 runs were already stored" in mset(*run)[1]
     for old, new, loss in (
-        ("10.0]", "10.0, 20.0]", "differs in tuning"),
+        (", 10.0]", "]", "was also tuned with eta=10.0"),
         ('x = "marginals"', "", "it has the probe 'x'"),
         ('"log"', "[1, 2]", "more checkpoints"),
+        ("[1e-5,", "[1e-6, 1e-5,", "12 runs were already stored"),
     ):
         (tmp_path / "e.toml").write_text(TUNED.replace(old, new))
         assert loss in mset(*run)[1]

@@ -92,6 +92,32 @@ def test_each_point_of_a_sweep_is_tuned_apart():
             mset_gym.compare(tuned, sweep=other, **ENV)
 
 
+@pytest.mark.parametrize("sweep", [None, {"m": [1.0, 2.0]}])
+def test_tuned_options_outlast_copying_and_further_tuning(sweep):
+    once = tune({"a": {"first": [0, 2, 5]}}, sweep=sweep)
+    twice = mset_gym.tune(once, {"a": {"shift": [-1, 0, 2]}}, sweep=sweep, **ENV)
+    twice["b"] = (FBWF, fixed, {**twice["a"][2], "name": "copy"})
+    results = mset_gym.compare(twice, sweep=sweep and {"m": [1, 2]}, **ENV)
+    assert {
+        (e.agent_options["first"], e.agent_options["shift"]) for e in results.entries.values()
+    } == {(2, 0)}
+    assert results.tuning["option"].tolist()[:2] == ["first", "shift"]
+
+
+def test_a_tie_with_the_edge_is_no_clean_optimum():
+    with pytest.warns(UserWarning, match=r"shift=6\), which ties with a value at the edge"):
+        tuned = tune({"a": {"shift": [0, 6, 12]}})
+    assert mset_gym.compare(tuned, **ENV).tuning["at_edge"].tolist() == [True]
+
+
+def test_results_say_when_an_entry_was_tuned_on_another_problem(caplog):
+    tuned = tune({"a": {"first": [1, 2, 3]}})
+    assert mset_gym.compare(tuned, instance_seed=3, **ENV).entries["a"].tuning["tuned_at"] == {}
+    assert not caplog.text
+    assert mset_gym.compare(tuned, **ENV | {"m": 2}).entries["a"].tuning["tuned_at"] == {"m": 1}
+    assert "a was tuned on another problem, with {'m': 1}" in caplog.text
+
+
 def test_options_that_fail_are_raised_or_passed_over():
     grids = {"a": {"name": ["faulty", "sound"]}}
     with pytest.raises(AgentError, match=r"name=faulty.*ZeroDivisionError"):

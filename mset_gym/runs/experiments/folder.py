@@ -73,6 +73,8 @@ def _losses(saved: Results, comparison: Comparison, failures: Sequence[Failure])
         old, new = _settings_of(saved.entries[name]), _settings_of(planned[name].entry)
         if changed := [key for key in old | new if old.get(key) != new.get(key)]:
             yield f"its entry {name!r} differs in {', '.join(changed)}"
+        for trial in sorted(_trials(saved.entries[name]) - _trials(planned[name].entry)):
+            yield f"its entry {name!r} was also tuned with {trial}"
         for probe in sorted(outcome.probes.keys() - set(planned[name].probes)):
             yield f"it has the probe {probe!r}"
         rounds, are_even = planned[name].checkpoints, all(isinstance(n, int) for n in counts)
@@ -92,9 +94,13 @@ def _settings_of(entry: Entry) -> dict[str, Any]:
     """What the user set. Options that tuning chooses are its findings, as regrets are."""
     grid = entry.tuning.get("grid", {})
     options = {key: value for key, value in entry.agent_options.items() if key not in grid}
-    tuning = {key: entry.tuning.get(key) for key in ("grid", "seeds", "kind")}
-    own = {"env_options": None, "agent_options": options, "tuning": tuning}
+    own = {"env_options": None, "agent_options": options, "tuning": entry.tuning.get("kind")}
     return vars(entry) | own | entry.env_options
+
+
+def _trials(entry: Entry) -> set[str]:
+    tried = entry.tuning.get("grid", {}) | {"seed": entry.tuning.get("seeds", ())}
+    return {f"{option}={value}" for option, values in tried.items() for value in values}
 
 
 def _drawn_files(settings: dict[str, Any]) -> list[str]:
