@@ -43,9 +43,10 @@ def spell(cell: object) -> str:
 
 def as_text(column: pd.Series, na_values: Sequence = ()) -> pa.Array:
     """The cells as trimmed text, with null for the missing ones."""
-    is_text = column.dtype in ("string", pd.ArrowDtype(pa.string()))
-    text = pc.utf8_trim(pa.array(column if is_text else map(spell, column), pa.string()), PADDING)
-    return pc.if_else(pc.is_in(text, pa.array([*MISSING, *map(str, na_values)])), None, text)
+    cells = column.array if column.dtype.type is str else map(spell, column)
+    text = pc.utf8_trim(pa.array(cells, pa.string()), PADDING)
+    missing = pa.array([*MISSING, *map(str, na_values)], pa.string())
+    return pc.if_else(pc.is_in(text, missing), None, text)
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
@@ -62,7 +63,7 @@ def to_numbers(column: pd.Series, options: Options) -> np.ndarray:
             return np.asarray(pc.cast(text, pa.float64()))
     for mark, other in (".,", ",.") if options.decimal == "," else (",.", ".,"):  # The last wins.
         spelled = matches(text, SPELLINGS[mark])
-        plain = pc.replace_substring_regex(text.filter(spelled), f"[{other}{GROUPING}]", "")
+        plain = pc.replace_substring_regex(pc.filter(text, spelled), f"[{other}{GROUPING}]", "")
         for old, new in (",", "."), ("%", "e-2"), ("\u2212", "-"):
             plain = pc.replace_substring(plain, old, new)
         numbers[spelled] = pc.cast(plain, pa.float64())
@@ -86,16 +87,18 @@ def refuse_words(column: pd.Series, numbers: np.ndarray, options: Options) -> No
 
 def without_codes(values: np.ndarray, options: Options) -> np.ndarray:
     """The values with NaN for each of `na_values`, even if it was saved as float32."""
-    if not len(codes := pd.to_numeric(options.na_values, errors="coerce")):
+    if not options.na_values:
         return values
+    codes = pd.to_numeric(options.na_values, errors="coerce")
     return np.where(np.isin(values, [codes, codes.astype(np.float32)]), np.nan, values)
 
 
-def decimal_mark(cells: pd.DataFrame, separator: str) -> str | None:
+def decimal_mark(cells: pd.DataFrame, data: bytes, separator: str) -> str | None:
     """The one decimal mark that a text file's numbers are seen to use, if there is one."""
-    text = pa.chunked_array([as_text(column) for _, column in cells.items()])
-    if separator in ", " and not matches(text, r",\d").any():
+    number_with_comma = rb'"[^",\r\n]*\d,\d' if separator == "," else rb",\d"
+    if separator in ", " and not re.search(number_with_comma, data):
         return "."
+    text = pa.chunked_array([as_text(column) for _, column in cells.items()])
     point, comma = (matches(text, SPELLINGS[mark]) for mark in ".,")
     shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()
     return None if shows_point == shows_comma else "." if shows_point else ","

@@ -49,10 +49,7 @@ def from_file(path: Path, options: Options) -> pd.DataFrame:
         options.separator = "\t"
         return find_table(sheet_text(path, options).encode(), options)
     cells = find_table(data := file_text(path, options).encode(), options)
-    has_no_commas = options.separator == "," and b'"' not in data  # within its cells
-    options.decimal = options.decimal or (
-        "." if has_no_commas else decimal_mark(cells, options.separator)
-    )
+    options.decimal = options.decimal or decimal_mark(cells, data, options.separator)
     return cells
 
 
@@ -86,9 +83,9 @@ def from_memory(source: Any, options: Options) -> pd.DataFrame:
 def file_text(path: Path, options: Options) -> str:
     data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
     if path.suffix.lower() == ".zip":
-        with ZipFile(path) as archive:
+        with ZipFile(path) as archive:  # A Mac adds a folder of its own to every archive.
             if len(names := [n for n in archive.namelist() if not re.search("/$|^__MAC", n)]) != 1:
-                raise ValueError(f"the archive holds {len(names)} files. Unpack the one to read.")
+                raise ValueError(f"the archive holds {listed(names)}. Unpack the one to read.")
             data = archive.read(names[0])
     try:
         return data.decode(options.encoding or "utf-8").removeprefix("\ufeff")
