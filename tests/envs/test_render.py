@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from gymnasium.wrappers import RecordVideo
-from moviepy import VideoFileClip
 
 import mset_gym
+from extras import needs
 from playing import CASCADE, IDS, MNL, started
 
 PLAYED, DRAWN = (0x00, 0x72, 0xB2), (0xE6, 0x9F, 0x00)
@@ -126,6 +126,9 @@ def test_the_vector_env_draws_what_single_envs_do(mode):
 
 
 def test_record_video_writes_the_episode(tmp_path):
+    needs("moviepy")
+    from moviepy import VideoFileClip
+
     env = gym.make("MSet-FBWF-v0", horizon=9, render_mode="rgb_array")
     with RecordVideo(env, str(tmp_path / "videos")) as recorded:
         recorded.reset(seed=0)

@@ -18,6 +18,7 @@ from scipy.stats import chisquare, kstest
 
 import mset_gym
 from exact_games import STATEFUL, WEAKEST, NoisyTotal
+from extras import needs
 from mset_gym import GAMES, Game, Results, bounds_for, kernel, parts
 from playing import FBWF, bits, column, play_randomly, started
 
@@ -145,6 +146,7 @@ def test_a_spec_carries_its_game_to_a_process_that_never_registered_it():
 
 @pytest.mark.parametrize("env_id", OWN_IDS)
 def test_ppo_trains_on_it(env_id):
+    needs("stable_baselines3")
     from stable_baselines3.common.env_checker import check_env
 
     check_env(gym.make(env_id, **SMALL))

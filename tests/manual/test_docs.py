@@ -9,11 +9,17 @@ import pytest
 
 import mset_agents
 import mset_gym
+from extras import needs
 from mset_gym import limits
 from mset_gym.runs.experiments.experiment import read_experiment
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LIBRARIES = {
+    "other-libraries.md": ["torchrl", "minari"],
+    "rendering.md": ["moviepy"],
+    "stable-baselines3.md": ["stable_baselines3"],
+}
 
 
 def blocks(page, language):
@@ -29,6 +35,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_blocks_run(page, tmp_path, monkeypatch):
+    needs(*LIBRARIES.get(page.name, []))
     monkeypatch.chdir(tmp_path)
     script = ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", script)

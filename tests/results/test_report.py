@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
+from extras import needs
 from mset_gym import Results
 from mset_gym.results.records import Failure
 from mset_gym.results.report import write_report
@@ -14,10 +15,13 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 @pytest.fixture
 def page():
+    needs("playwright")
+    from playwright.sync_api import sync_playwright
+
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         pytest.skip("The report is tested in Chromium, which is not on PATH.")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
         yield browser.new_page(offline=True)
         browser.close()

@@ -1,3 +1,7 @@
+from extras import needs
+
+needs("distributed")
+
 import importlib
 import os
 import signal

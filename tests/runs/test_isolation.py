@@ -16,6 +16,7 @@ from scipy.stats import uniform
 
 import mset_agents
 import mset_gym
+from extras import needs
 from mset_gym import AgentError, Frozen, Learner
 from outside import arms_played, compare, imported
 from playing import FBWF, RandomSets, bits
@@ -167,6 +168,7 @@ def policy(_):
 
 
 def test_torch_is_seeded_when_a_run_is_the_first_to_import_it():
+    needs("torch")
     script = """
         import mset_gym
         def train(env, seed):
@@ -235,7 +237,9 @@ def test_kept_workers_do_not_hold_on_to_a_compiled_constant():
 
 
 def test_torchs_default_dtype_reaches_the_workers():
-    torch = pytest.importorskip("torch")
+    needs("torch")
+    import torch
+
     policy = Frozen(lambda _: bits(np.arange(4) + torch.zeros(1).element_size() // 2, 10))
     torch.set_default_dtype(torch.float64)
     try:

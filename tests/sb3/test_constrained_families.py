@@ -9,6 +9,7 @@ from scipy.stats import chisquare
 
 import mset_gym
 from exact_families import EXAMPLES
+from extras import needs
 from mset_gym import DiscreteSets, TopM, parts
 from playing import FBWF, play_randomly, started
 
@@ -39,6 +40,7 @@ def test_every_member_has_one_number(example):
 
 @pytest.mark.parametrize("name", ["ppo", "a2c"])
 def test_a_learner_trains_without_a_repair(example, name):
+    needs("stable_baselines3")
     env, _ = example
     getattr(mset_gym.sb3, name).train(env, 0)
     assert env.last_episode.rounds == 70
@@ -54,6 +56,7 @@ def test_ties_between_members_are_broken_at_random(level):
 
 
 def test_ppo_learns_a_constrained_family():
+    needs("stable_baselines3")
     options = {"actions": parts.Assignment(2, 3), "horizon": 2000}
     options |= {"adversary": "uniform", "adversary_kwargs": {"gap": 0.4}}
     trained, uniform = started(**options), started(**options)

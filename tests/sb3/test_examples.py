@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 import mset_gym
+from extras import needs
+
+needs("stable_baselines3")
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -40,6 +43,7 @@ def test_dqn_through_a_wrapper(run):
 
 
 def test_mabwiser_agent(run):
+    needs("mabwiser")
     assert set(run("mabwiser_agent.py", 100)) == {"MABWiser", "OSMA"}
 
 

@@ -1,3 +1,7 @@
+from extras import needs
+
+needs("stable_baselines3")
+
 import gymnasium as gym
 import numpy as np
 import pytest

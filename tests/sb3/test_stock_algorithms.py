@@ -1,3 +1,7 @@
+from extras import needs
+
+needs("stable_baselines3", "sb3_contrib")
+
 import gymnasium as gym
 import pytest
 from sb3_contrib import RecurrentPPO
