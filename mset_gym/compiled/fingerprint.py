@@ -68,7 +68,7 @@ class Fingerprint:
                 return (thing.function.__qualname__, id(thing))
             return *self._code_of(thing.function), thing.is_checked
         if is_jitted(thing):
-            return *self._code_of(thing.py_func), repr(thing.targetoptions), repr(thing.locals)
+            return *self._code_of(thing.py_func), *internals.options_of(thing)
         if isinstance(thing, FunctionType) and package_of(thing.__module__) not in FIXED_BY_VERSION:
             return *self._code_of(thing), *internals.overloads_of(thing)
         if isinstance(thing, CodeType):

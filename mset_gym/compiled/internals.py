@@ -30,10 +30,28 @@ config: Any = numba.config
 _njit: Any = numba.njit
 
 
-def dispatcher(function: Any, is_checked: bool, **options: Any) -> Any:
+def _dispatcher(function: Any, is_checked: bool, **options: Any) -> Any:
     """`function` under Numba. Unchecked, it counts no references, which costs more than a round."""
     checks = {"boundscheck": True} if is_checked else {}
     return _njit(function, _nrt=is_checked, error_model="numpy", **checks, **options)
+
+
+def compile_entry(function: Any, signature: tuple[Any, ...], nogil: bool) -> CompileResult:
+    """`function` as machine code that Python can call, through its `entry_point`."""
+    unchecked = _dispatcher(function, False, nogil=nogil, no_cfunc_wrapper=True)
+    unchecked.compile(signature)
+    (compiled,) = unchecked.overloads.values()
+    return compiled
+
+
+def entry_point(compiled: CompileResult) -> Callable[..., Any]:
+    """What runs it, with no look at the types of the arguments."""
+    return compiled.entry_point
+
+
+def options_of(jitted: Any) -> tuple[str, str]:
+    """The options that were given to `numba.njit`."""
+    return repr(jitted.targetoptions), repr(jitted.locals)
 
 
 def type_for_caller(kernel: Kernel) -> Any:
@@ -66,7 +84,7 @@ def _dispatcher_of(kernel: Kernel, is_checked: bool, is_for_python: bool) -> Any
         # A wrapper for Python takes longer to compile than most kernels do.
         bare = {"no_cpython_wrapper": not is_for_python, "no_cfunc_wrapper": True}
         function = copy_of(kernel.function)
-        kernel.dispatchers[key] = dispatcher(function, is_checked, forceinline=True, **bare)
+        kernel.dispatchers[key] = _dispatcher(function, is_checked, forceinline=True, **bare)
     return kernel.dispatchers[key]
 
 

@@ -115,24 +115,22 @@ def _find(function: Any, signature: tuple[Any, ...], nogil: bool) -> tuple[Any, 
             if lasts:
                 cache.save(digest, compiled)
         _by_digest[digest] = compiled, version.transient
-    return _by_digest[digest][0].entry_point, outside
+    return internals.entry_point(_by_digest[digest][0]), outside
 
 
 def _compile(function: Any, signature: tuple[Any, ...], nogil: bool, version: Fingerprint) -> Any:
     function.__qualname__ += f"_{version.digest}"
-    dispatcher = internals.dispatcher(function, False, nogil=nogil, no_cfunc_wrapper=True)
     stale = {each: own for each, own in version.callees.items() if _compiled_as.get(each) != own}
     try:
         with internals.compiling_afresh(version.outside, version.digest):
             for callee in stale:  # or Numba would link it as it was first compiled
                 internals.forget_code(callee)
-            dispatcher.compile(signature)
+            compiled = internals.compile_entry(function, signature, nogil)
     except Exception as error:
         if not version.outside:
             raise
         raise KernelError(_in_short(error, version.outside)) from None
     _compiled_as.update(stale)
-    (compiled,) = dispatcher.overloads.values()
     if version.outside and internals.draws_unseeded(compiled):
         names = " or ".join(callee.__qualname__ for callee in version.outside)
         raise KernelError(
