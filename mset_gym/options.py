@@ -13,6 +13,10 @@ from mset_gym.arrays import Floats
 from mset_gym.limits import MAX_ARMS, refuse_past
 
 
+class UnknownOption(TypeError, ValueError):
+    """A keyword that an env does not take. TorchRL retries without one if this is a TypeError."""
+
+
 def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
     """`value` as an int, provided that it is a whole number from `low` to `high`."""
     is_whole = _is_number(value) and (isinstance(value, numbers.Integral) or value % 1 == 0)
@@ -67,6 +71,14 @@ def one_of(what: str, value: Any, choices: Collection[str]) -> str:
     nearest = difflib.get_close_matches(str(value).lower(), by_lower, n=1, cutoff=0.5)
     hint = f" Did you mean {by_lower[nearest[0]]!r}?" if nearest else ""
     raise ValueError(f"Unknown {what} {value!r}.{hint} Choices: {', '.join(choices) or 'none'}.")
+
+
+def check_env_option(name: str, choices: Collection[str]) -> None:
+    """Refuse `name` unless it is among `choices`, in Python's usual words as well as plain ones."""
+    try:
+        one_of("env option", name, choices)
+    except ValueError as error:
+        raise UnknownOption(f"{error} (unexpected keyword argument {name!r})") from None
 
 
 def check_keywords(

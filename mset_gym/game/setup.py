@@ -16,7 +16,7 @@ from mset_gym.game.families import at_sizes, find_family
 from mset_gym.game.game import Game
 from mset_gym.game.registry import BUILT_IN, GAMES, game_of
 from mset_gym.game.rules import Rules
-from mset_gym.options import flag, one_of, whole
+from mset_gym.options import check_env_option, flag, one_of, whole
 from mset_gym.parts import ActionSet
 from mset_gym.parts.constrained import Constrained
 from mset_gym.seeds import stream_key
@@ -115,10 +115,10 @@ def adversary_of(game: Game, adversary: Any, options: Any) -> tuple[Any, Any]:
 
 def _with_options(game: Game, options: dict[str, Any]) -> Game:
     own = game.options
-    for name in own.keys() & {*ENV_OPTIONS, "render_mode", "num_envs"}:
+    for name in own.keys() & {*ENV_OPTIONS, "render_mode", "num_envs", "max_episode_steps"}:
         raise ValueError(f"A part of the game has the parameter {name}, an option of every env")
     for name in options:
-        one_of("env option", name, [*ENV_OPTIONS, *own])
+        check_env_option(name, [*ENV_OPTIONS, *own])
     return game.with_options(**options) if options else game
 
 
