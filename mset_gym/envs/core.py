@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from mset_gym.arrays import Bits
+from mset_gym.envs.info import RegretInfo
 from mset_gym.game.actions import NOT_AN_ACTION, not_binary
 from mset_gym.game.episodes import IS_OVER, NEEDS_SEGMENT, REFUSED, SOME_ENDED, Episodes
 from mset_gym.game.feedback import ARMS
@@ -82,7 +83,7 @@ class ScoredEpisodes(Episodes):
     def finish(self, n: int) -> dict[str, Any]:
         """Keep the score of episode n, which has ended, and give the `info` of its last step."""
         score = self.last[n] = self.score(n)
-        return {"regret": score.regret()} if self.setup.reports_regret else {}
+        return RegretInfo(regret=score.regret()) if self.setup.reports_regret else {}
 
     def score(self, n: int) -> Score:
         """A snapshot of episode n."""

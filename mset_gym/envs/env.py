@@ -10,6 +10,7 @@ from mset_gym.adversaries.table import Table
 from mset_gym.arrays import Floats, Ints, Observation
 from mset_gym.compiled.internals import row_of
 from mset_gym.envs.core import RENDER_MODES, ScoredEpisodes, checked_render_mode
+from mset_gym.envs.info import RegretInfo
 from mset_gym.game.actions import as_bits, as_list
 from mset_gym.game.episodes import ALL_PLAYED
 from mset_gym.game.feedback import REWARD
@@ -54,6 +55,7 @@ class MSetEnv(gym.Env[Observation, Any]):
         self.action_space = setup.rules.actions.space()
         self.observation_space = self._layout.space()
         self.render_mode = checked_render_mode(render_mode)
+        self._new_info = RegretInfo if setup.reports_regret else dict
         self._shape: Any = self.action_space.shape
         self._is_ordered = setup.rules.actions.is_ordered
         self._numbers, self._arms = row_of(self._episodes.state.shown, 0)
@@ -66,7 +68,7 @@ class MSetEnv(gym.Env[Observation, Any]):
         super().reset(seed=seed)
         self._episodes.reset(0, seed, self.np_random)
         played = np.zeros(self.problem.n_arms, np.int8)
-        return self._layout.observation(played, self._numbers, self._arms), {}
+        return self._layout.observation(played, self._numbers, self._arms), self._new_info()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Play the arms marked 1 in `action`, or listed in it. A refused one changes nothing."""
@@ -78,7 +80,7 @@ class MSetEnv(gym.Env[Observation, Any]):
         status = self._episodes.play(asked, played, action)
         observation = self._layout.observation(played, self._numbers, self._arms)
         if status == ALL_PLAYED:
-            return observation, self._numbers.item(REWARD), False, False, {}
+            return observation, self._numbers.item(REWARD), False, False, self._new_info()
         return observation, self._numbers.item(REWARD), True, False, self._episodes.finish(0)
 
     def regret(self, kind: str = "static") -> float:
