@@ -26,7 +26,7 @@ class ScoredEpisodes(Episodes):
         last: for each, the score that it had when it last ended or was cut short, or None.
     """
 
-    def __init__(self, setup: Setup, count: int, **options: bool) -> None:
+    def __init__(self, setup: Setup, count: int, **options: Any) -> None:
         super().__init__(setup.rules, count, **options)
         self.setup = setup
         self.last: list[Score | None] = [None] * count
@@ -36,7 +36,7 @@ class ScoredEpisodes(Episodes):
 
     def reset(self, n: int, seed: int | None, rng: np.random.Generator) -> None:
         """Start episode n from `seed` or, if that is None, from the next that `rng` gives."""
-        if 0 < self.state.tally[n]["rounds"] < self.constants.horizon:
+        if 0 < self.state.tally[n]["rounds"] < self.last_round:
             self.last[n] = self.score(n)  # a wrapper such as TimeLimit has ended it
         seed = int(rng.bit_generator.random_raw()) if seed is None else seed
         sequence, chance_key = self.setup.begin(seed)
@@ -59,7 +59,7 @@ class ScoredEpisodes(Episodes):
         if status == NEEDS_SEGMENT:
             return self.open_segments()
         if status == IS_OVER:
-            rounds = self.constants.horizon
+            rounds = self.last_round
             raise gym.error.ResetNeeded(f"An episode has ended after {rounds} rounds: call reset()")
         n, family = status - REFUSED, self.rules.actions
         action = np.reshape(actions, (len(self.last), -1))[n]

@@ -1,5 +1,6 @@
 """The state of one episode or many, and the step that moves them all on by a round."""
 
+import math
 from collections.abc import Callable
 from copy import copy, deepcopy
 from functools import cached_property
@@ -33,10 +34,16 @@ class Episodes:
 
     Attributes:
         may_rest: whether a step passes over an episode that has ended, or refuses to.
+        last_round: where `step` ends an episode: at the horizon, or at `limit` if that is less.
     """
 
     def __init__(
-        self, rules: Rules, count: int, counts_plays: bool = False, may_rest: bool = False
+        self,
+        rules: Rules,
+        count: int,
+        counts_plays: bool = False,
+        may_rest: bool = False,
+        limit: float = math.inf,
     ) -> None:
         self.rules, self.constants = rules, rules.constants()
         plays = np.zeros(rules.problem.n_arms * counts_plays, np.int64)
@@ -44,6 +51,7 @@ class Episodes:
         self.state: Episode = stacked(self._blank, count)
         self.sequences: list[Any] = [None] * count
         self._may_repair, self.may_rest = False, may_rest
+        self.last_round = int(min(rules.problem.horizon, limit))
 
     def begin(self, n: int, sequence: RewardSequence, chance_key: int) -> None:
         """Start episode n afresh, on these rewards and with this key for its draws."""
@@ -87,7 +95,7 @@ class Episodes:
         """Move on each episode that has used up its segment."""
         tally = self.state.tally
         rounds = tally["rounds"]
-        due = np.flatnonzero((rounds == tally["segment_stop"]) & (rounds < self.constants.horizon))
+        due = np.flatnonzero((rounds == tally["segment_stop"]) & (rounds < self.last_round))
         opened = {n: self.sequence(n).segment(int(rounds[n])) for n in due.tolist()}
         self.segments.update(opened)
         self.step.rebind(self._fixed())
@@ -132,7 +140,8 @@ class Episodes:
         return [(rows, blank) for rows, blank in pairs if blank.size]
 
     def _fixed(self) -> tuple[Any, ...]:
-        return self.constants, self.segments.arrays, self.state, self._may_repair, self.may_rest
+        options = self._may_repair, self.may_rest, self.last_round
+        return self.constants, self.segments.arrays, self.state, *options
 
 
 def part_error(part: Any, where: str, error: Exception) -> PartError:
@@ -155,12 +164,12 @@ FIXED: Any
 
 
 def _step(packed: Any, actions: Any, played: Bits) -> int:
-    constants, segments, episodes, may_repair, may_rest = unpacked(packed, FIXED)
+    constants, segments, episodes, may_repair, may_rest, last_round = unpacked(packed, FIXED)
     count = len(episodes.tally)
     width, status = len(actions) // count, ALL_PLAYED
     for n in range(count):
         tally = episodes.tally[n]
-        if tally.rounds == constants.horizon:
+        if tally.rounds == last_round:
             if not may_rest:
                 return IS_OVER
             tally.asked, status = RESTED, SOME_ENDED
@@ -198,5 +207,5 @@ def _step(packed: Any, actions: Any, played: Bits) -> int:
             for place in range(size if len(episode.plays) else 0):
                 episode.plays[np.uint64(arms[place])] += 1
             tally.rounds, tally.size = t + 1, size
-            status = SOME_ENDED if t + 1 == constants.horizon else status
+            status = SOME_ENDED if t + 1 == last_round else status
     return status
