@@ -50,14 +50,16 @@ class MSet(spaces.MultiBinary):
         return super().contains(x) and bool((np.count_nonzero(x, axis=-1) == self.m).all())
 
     def __eq__(self, other: object) -> bool:
+        other = _unboxed(other)
         return isinstance(other, MSet) and (self.shape, self.m) == (other.shape, other.m)
 
     def __repr__(self) -> str:
         batch = f", batch={self.shape[:-1]}" if len(self.shape) > 1 else ""
         return f"MSet({self.n_arms}, {self.m}{batch})"
 
-    def _stacked(self, n: int) -> "MSet":
-        return MSet(self.n_arms, self.m, deepcopy(self.np_random), batch=(n, *self.shape[:-1]))
+    def _stacked(self, n: int) -> "SetBatch":
+        rng, batch = deepcopy(self.np_random), (n, *self.shape[:-1])
+        return SetBatch(MSet(self.n_arms, self.m, rng, batch=batch))
 
 
 class Members(spaces.MultiBinary):
@@ -87,6 +89,7 @@ class Members(spaces.MultiBinary):
         return rows is not None and all((self.actions.best(2.0 * a - 1) == a).all() for a in rows)
 
     def __eq__(self, other: object) -> bool:
+        other = _unboxed(other)
         return isinstance(other, Members) and (self.shape, self.actions) == (
             other.shape,
             other.actions,
@@ -96,8 +99,51 @@ class Members(spaces.MultiBinary):
         batch = f", batch={self.shape[:-1]}" if len(self.shape) > 1 else ""
         return f"Members({self.actions!r}{batch})"
 
-    def _stacked(self, n: int) -> "Members":
-        return Members(self.actions, deepcopy(self.np_random), batch=(n, *self.shape[:-1]))
+    def _stacked(self, n: int) -> "SetBatch":
+        rng, batch = deepcopy(self.np_random), (n, *self.shape[:-1])
+        return SetBatch(Members(self.actions, rng, batch=batch))
+
+
+class SetBatch(spaces.Box):
+    """A vector env's action space: `sets`, an `MSet` or `Members` with a batch, as a Box.
+
+    Gymnasium batches a MultiBinary into a Box, and libraries such as TorchRL count on that.
+    """
+
+    def __init__(self, sets: MSet | Members) -> None:
+        super().__init__(0, 1, sets.shape, np.int8)
+        self.sets = sets
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("n_arms", "m", "actions"):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self.sets, name)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """The generator of `sample`."""
+        return self.sets.np_random
+
+    def seed(self, seed: int | None = None) -> Any:
+        """Seed `sample`."""
+        return self.sets.seed(seed)
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Bits:
+        """A random set for each sub-env."""
+        return self.sets.sample(mask, probability)
+
+    def contains(self, x: Any) -> bool:
+        """Whether `x` has a set that may be played for each sub-env."""
+        return self.sets.contains(x)
+
+    def __eq__(self, other: object) -> bool:
+        return self.sets == other
+
+    def __repr__(self) -> str:
+        return repr(self.sets)
+
+    def _stacked(self, n: int) -> "SetBatch":
+        return self.sets._stacked(n)
 
 
 class ArmList(spaces.MultiDiscrete):
@@ -138,6 +184,10 @@ class ArmList(spaces.MultiDiscrete):
         return ArmList(self.n_arms, self.m, deepcopy(self.np_random), batch=(n, *self.shape[:-1]))
 
 
+def _unboxed(space: object) -> object:
+    return space.sets if isinstance(space, SetBatch) else space
+
+
 def _refuse_masks(space: Any, mask: Any, probability: Any) -> None:
     if mask is not None or probability is not None:
         raise ValueError(f"{space} cannot be sampled under a mask or probabilities")
@@ -150,6 +200,6 @@ def _batch_differing(members: Sequence[Any]) -> Any:
 
 
 # The handlers that they inherit would lose the rule on sets.
-for _space in (MSet, Members, ArmList):
+for _space in (MSet, Members, SetBatch, ArmList):
     batch_space.register(_space, lambda space, n=1: space._stacked(n))
     batch_differing_spaces.register(_space, _batch_differing)

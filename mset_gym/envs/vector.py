@@ -1,5 +1,6 @@
 """The native vector env: every sub-env takes its round in one kernel call."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,7 +29,8 @@ class MSetVectorEnv(VectorEnv):
     """`num_envs` copies of `MSetEnv`, with its options. Build it with `gym.make_vec(id, n, ...)`.
 
     Under the same seeds it equals `SyncVectorEnv` step for step, in each `autoreset_mode`. A step
-    that resets a sub-env is not one of its rounds.
+    that resets a sub-env is not one of its rounds. `max_episode_steps` truncates each episode after
+    that many rounds, as `TimeLimit` does.
 
     Attributes:
         problem: what a learner may know.
@@ -41,6 +43,7 @@ class MSetVectorEnv(VectorEnv):
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         count = self.num_envs = whole("num_envs", num_envs, 1)
@@ -60,9 +63,11 @@ class MSetVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, count)
 
         may_rest = self.autoreset_mode is not AutoresetMode.DISABLED
-        self._episodes = ScoredEpisodes(setup, count, may_rest=may_rest)
+        self._time_limit = _checked_time_limit(max_episode_steps)
+        self._episodes = ScoredEpisodes(setup, count, may_rest=may_rest, limit=self._time_limit)
         self.last_episode = self._episodes.last
         self._rngs: list[Any] = [None] * count
+        self._seeds: list[int | None] = [None] * count
         self._shape: Any = self.action_space.shape
 
     def reset(
@@ -99,16 +104,17 @@ class MSetVectorEnv(VectorEnv):
             asked = played = as_bits(actions, self._shape)
         status = episodes.play(asked.ravel(), played.ravel(), actions)
         payments: Any = episodes.state.shown[NUMBERS][:, REWARD].copy()
-        ended = np.zeros(count, bool)
+        terminated, truncated = np.zeros(count, bool), np.zeros(count, bool)
         infos: dict[str, Any] = {}
         if status == SOME_ENDED:
             for n in np.flatnonzero(episodes.state.tally["asked"] == RESTED).tolist():
                 self._begin(n)
                 payments[n] = played[n] = 0
-            ended = episodes.state.tally["rounds"] == self.problem.horizon
-            for n in np.flatnonzero(ended).tolist():
+            rounds = episodes.state.tally["rounds"]
+            terminated, truncated = rounds == self.problem.horizon, rounds == self._time_limit
+            for n in np.flatnonzero(terminated | truncated).tolist():
                 infos = self._add_info(infos, self._finish(n, played[n]), n)
-        return self._observe(played), payments, ended, np.zeros(count, bool), infos
+        return self._observe(played), payments, terminated, truncated, infos
 
     def regret(self, kind: str = "static") -> Floats:
         """Each sub-env's regret in its current episode. `MSetEnv.regret` lists the kinds."""
@@ -118,6 +124,11 @@ class MSetVectorEnv(VectorEnv):
         """A snapshot of one sub-env's current episode: its rounds, utility, repairs and regrets."""
         return self._episodes.score(index)
 
+    @property
+    def np_random_seed(self) -> Any:
+        """Each sub-env's seed, as `SyncVectorEnv` gives them."""
+        return tuple(self._seeds)
+
     def render(self) -> Any:
         """A frame for each sub-env."""
         mode = self.render_mode
@@ -125,7 +136,7 @@ class MSetVectorEnv(VectorEnv):
 
     def _begin(self, n: int, seed: int | None = None) -> None:
         if seed is not None or self._rngs[n] is None:
-            self._rngs[n], _ = seeding.np_random(seed)
+            self._rngs[n], self._seeds[n] = seeding.np_random(seed)
         self._episodes.reset(n, seed, self._rngs[n])
 
     def _finish(self, n: int, played: Bits) -> dict[str, Any]:
@@ -139,3 +150,8 @@ class MSetVectorEnv(VectorEnv):
 
     def _observe(self, played: Bits) -> Observation:
         return self._layout.observations(played, *self._episodes.state.shown)
+
+
+def _checked_time_limit(max_episode_steps: int | None) -> float:
+    is_unlimited = max_episode_steps in (None, -1)  # as in `gym.make`
+    return math.inf if is_unlimited else whole("max_episode_steps", max_episode_steps, 1)

@@ -168,8 +168,8 @@ def test_only_a_set_has_a_number():
 
 @both
 def test_only_a_single_env_of_sets_is_wrapped(wrapper):
-    for env in (make(TopM), gym.make_vec("MSet-FBWF-v0", 2)):
-        with pytest.raises(ValueError, match="single env whose actions are sets or lists"):
+    for env in (make(TopM), gym.make_vec("CartPole-v1", 2), "MSet-FBWF-v0"):
+        with pytest.raises(ValueError, match="an env whose actions are sets or lists"):
             wrapper(env)
 
 
