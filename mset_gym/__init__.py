@@ -59,8 +59,8 @@ __all__ += list(_LAZY)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "sb3":  # an extra, so it is kept out of __all__
-        return import_module(f"{__name__}.sb3")
+    if name in ("sb3", "torch"):  # extras, so they are kept out of __all__
+        return import_module(f"{__name__}.{name}")
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -5,13 +5,14 @@ needs("stable_baselines3")
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from gymnasium.wrappers import FlattenObservation
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 import mset_gym
-from mset_gym.sb3 import MSetPolicy, RegretCallback
+from mset_gym.sb3 import MSetDistribution, MSetPolicy, RegretCallback
 from playing import CASCADE, FBWF, IDS, MNL
 
 STRICT = {"horizon": 20, "invalid_action": "raise"}
@@ -61,3 +62,19 @@ def test_it_takes_flat_observations_and_large_sets():
 def test_it_refuses_a_wrapped_action_space():
     with pytest.raises(ValueError, match=r"Behind TopM.*MultiInputPolicy"):
         PPO(MSetPolicy, mset_gym.TopM(gym.make("MSet-FBWF-v0")))
+
+
+def test_its_distribution_is_the_one_for_torch_behind_sb3s_interface():
+    logits = torch.linspace(-1, 1, 8).reshape(2, 4)
+    law, ours = mset_gym.torch.MSetDistribution(logits, 2, least=0), MSetDistribution(4, 2, 0)
+    actions, log_p = ours.log_prob_from_params(logits)
+    assert log_p.equal(law.log_prob(actions))
+    assert ours.entropy().equal(law.entropy())
+    assert ours.marginals().equal(law.mean)
+    assert ours.mode().tolist() == [[0, 0, 0, 0], [0, 0, 1, 1]]
+    assert ours.log_prob(torch.ones(2, 4)).tolist() == [-np.inf] * 2
+    for shape in [(2, 5), (4,)]:
+        with pytest.raises(ValueError, match=r"shape \(B, 4\)"):
+            ours.proba_distribution(torch.zeros(shape))
+    with pytest.raises(ValueError, match=r"n_arms x m.*TopM"):
+        MSetDistribution(100_000, 1000)
