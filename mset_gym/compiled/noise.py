@@ -17,7 +17,7 @@ _SECOND = np.uint64(0x94D049BB133111EB)
 @kernel
 def word(key: np.uint64, counter: int) -> np.uint64:
     """64 random bits."""
-    z = key + np.uint64(counter + 1) * _GOLDEN
+    z = np.uint64(key) + np.uint64(counter + 1) * _GOLDEN  # in NumPy 1, int + uint64 is a float
     z = (z ^ (z >> np.uint64(30))) * _FIRST
     z = (z ^ (z >> np.uint64(27))) * _SECOND
     return z ^ (z >> np.uint64(31))
