@@ -16,7 +16,7 @@ from mset_gym.runs.experiments.experiment import read_experiment
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 LIBRARIES = {
-    "other-libraries.md": ["torchrl", "minari"],
+    "other-libraries.md": ["torchrl"],
     "rendering.md": ["moviepy"],
     "stable-baselines3.md": ["stable_baselines3"],
 }

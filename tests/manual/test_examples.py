@@ -1,11 +1,14 @@
-"""The examples that need no RL library; tests/sb3 runs the others."""
+"""The examples, but for those that tests/sb3 runs."""
 
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+import mset_gym
+from extras import needs
 from mset_gym.runs.experiments.experiment import read_experiment
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -53,3 +56,16 @@ def test_sweep():
 def test_own_game(run):
     uniform, mine = run("own_game.py", "5000")["results"].summary()["mean"]
     assert mine < uniform / 2
+
+
+def test_cleanrl_ppo(run, monkeypatch):
+    needs("torch")
+    monkeypatch.setattr(mset_gym, "compare", partial(mset_gym.compare, workers=1))
+    ppo, uniform = run("cleanrl_ppo.py", "1200")["results"].summary("pseudo")["mean"]
+    assert ppo < 0.8 * uniform
+
+
+def test_torchrl_ppo(run):
+    needs("torchrl")
+    script = run("torchrl_ppo.py", "400")
+    assert script["regret"] < script["uniform_regret"] / 2
