@@ -44,7 +44,7 @@ def compile_entry(function: Any, signature: tuple[Any, ...], nogil: bool) -> Com
     return compiled
 
 
-def entry_point(compiled: CompileResult) -> Callable[..., Any]:
+def entry_point(compiled: Any) -> Callable[..., Any]:
     """What runs it, with no look at the types of the arguments."""
     return compiled.entry_point
 
