@@ -23,6 +23,7 @@ nav:
       - outside-agents.md
       - agent-kit.md
       - stable-baselines3.md
+      - other-libraries.md
   - Experiments:
       - comparing.md
       - tuning.md
