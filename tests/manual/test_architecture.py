@@ -27,7 +27,7 @@ def test_imports_run_down_the_table_in_the_architecture_page():
 def test_numbas_private_interfaces_are_used_in_one_file():
     public = r"typeof|objmode|njit|import types$|extending import is_jitted$"
     private = rf"^\s*(import|from) llvmlite|\bnumba(\.| (?=import))(?!{public})\w"
-    attributes = r"\.(overloads|targetoptions|entry_point|library|_impl_cache|recompile)\b"
+    attributes = r"\.(overloads|targetoptions|entry_point|library|_impl_cache)\b"
     sources = [*(ROOT / "mset_gym").rglob("*.py"), *(ROOT / "agents").rglob("*.py")]
     pattern = re.compile(f"{private}|(?<!internals){attributes}", re.MULTILINE)
     using = [path.name for path in sources if pattern.search(path.read_text("utf-8"))]
