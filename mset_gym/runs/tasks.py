@@ -1,5 +1,6 @@
 """The two pieces of work that a worker does: playing one run, and finding one seed's best sets."""
 
+import threading
 import time
 import traceback
 from collections.abc import Callable, Generator
@@ -39,6 +40,7 @@ class Task(NamedTuple):
 
 
 Outcomes = Generator[tuple[Task, Any], None, None]
+_latest = threading.local()
 
 
 def perform(task: Task, job: Job) -> tuple[Task, Any]:
@@ -80,13 +82,14 @@ class _Attempt:
         self.current_round = lambda: 0
 
     def best(self) -> Best:
-        job, setup = self._job, Setup(self._game, **self._options)
+        job, setup = self._job, self._setup()
         hindsight = Hindsight(setup.rules, setup.begin(self.seeds.reset_seed)[0])
+        hindsight.sequence.keep_chunks()
         curves, benchmark = np.full((len(KINDS), len(job.checkpoints)), np.nan), None
         for kind in job.regrets:
             curve = curves[list(KINDS).index(kind)] = hindsight.curve(kind, job.checkpoints)
             if kind == job.fixed_set_regret:
-                benchmark = Benchmark.of(hindsight, setup.rules, kind, curve[-1])
+                benchmark = Benchmark.of(hindsight, setup.rules, kind, job.rounds, curve[-1])
         return Best(curves, hindsight.sequence.checksum() if job.regrets else None, benchmark)
 
     def play(self) -> Played:
@@ -96,11 +99,13 @@ class _Attempt:
             self.seeds.seed, self.trace.utilities.T, plays, ending.seconds, ending.repairs
         )
         served, kind = ending.rewards.checksum(), job.fixed_set_regret
-        last = Standing.of(ending.last_arms, ending.rules, ending.rewards, kind) if kind else None
+        last = None
+        if kind:
+            last = Standing.of(ending.last_arms, ending.rules, ending.rewards, kind, job.rounds)
         return Played(run._replace(probes=self._probed), served, last)
 
     def _build_and_play(self) -> Ending:
-        job, setup = self._job, Setup(self._game, **self._options)
+        job, setup = self._job, self._setup()
         agent = self.agent(setup.problem, seed=self.seeds.agent_seed, **self._agent_options)
         player = as_player(agent)
         if player is None:
@@ -135,7 +140,7 @@ class _Attempt:
         """Play all rounds, pausing at each checkpoint if there are probes; return CPU seconds."""
         job, seconds, playing = self._job, 0.0, self.current_round
         if not self._probes:
-            return play_until(job.entry.problem.horizon)
+            return play_until(job.rounds)
         probing = Probing(self._probes, agent, job.probe_rows)
         for stop in job.checkpoints.tolist():
             self.current_round = playing
@@ -157,6 +162,17 @@ class _Attempt:
             )
         seconds = (time.thread_time() - began) * horizon / env.rounds_played
         return env.ending._replace(seconds=seconds)
+
+    def _setup(self) -> Setup:
+        """A thread's tasks come seed by seed, so most can have the last one's instance."""
+        if self._job.snapshot or not self._job.has_compiled_rewards:
+            return Setup(self._game, **self._options)
+        things = self._options | {"game": self._game}
+        key = {name: x if isinstance(x, str | int | float) else id(x) for name, x in things.items()}
+        if getattr(_latest, "key", None) != key:
+            _latest.setup = Setup(self._game, **self._options)
+            _latest.key, _latest.things = key, things  # which keep their ids while they live
+        return _latest.setup
 
     def _env(self, invalid_action: str) -> Recorder:
         options: dict[str, Any] = {"invalid_action": invalid_action} | self._options

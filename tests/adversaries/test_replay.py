@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import mset_gym
+from mset_gym import Frozen
 from mset_gym.adversaries.law import LawAdversary, Schedule, arm_law
+from outside import compare, imported
 from playing import FBWF, RandomSets, play_randomly, started
 
 
@@ -49,3 +51,28 @@ def test_compare_fails_a_law_that_does_not_follow_the_seed():
 
     with pytest.raises(mset_gym.AgentError, match="asked twice"):
         mset_gym.compare({"a": (FBWF, "uniform")}, adversary=Unseeded(), seeds=1, workers=1)
+
+
+NOISY = """
+import numpy as np, mset_gym
+class Noisy(mset_gym.Adversary):
+    def means(self, n_arms, rounds): return np.linspace(0.49, 0.51, n_arms)
+    def rewards(self, n_arms, rng, rounds):
+        print(rounds[0])
+        return rng.random((len(rounds), n_arms)) < self.means(n_arms, rounds)
+def policy(_): return np.arange(10) < 4
+"""
+
+
+@pytest.mark.parametrize("room", [2**27, 200_000])
+def test_the_best_sets_draw_once_what_fits_in_memory(room, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("mset_gym.adversaries.sequence._MOST_KEPT_BYTES", room)
+    with imported(tmp_path, mine=NOISY) as (mine,):
+        options = {"adversary": mine.Noisy(), "horizon": 6_000}
+        final = compare(Frozen(mine.policy), seeds=1, **options).final.iloc[0]
+    draws_of_third_chunk = capsys.readouterr().out.split().count("3276")
+    assert (draws_of_third_chunk == 2) == (room > 200_000)  # one of them is the run's
+    env = started(**options)
+    for _ in range(6_000):
+        env.step(mine.policy(None))
+    assert (env.regret(), env.regret("pseudo")) == (final["regret"], final["pseudo_regret"])
