@@ -51,7 +51,8 @@ def without_columns(numbers: pd.DataFrame, arms: list[int], options: Options) ->
 def find_summaries(values: np.ndarray, labels: dict[int, str], kept: list) -> tuple[list, list]:
     """The rows of `values` that are proved to be summaries, and those that are in doubt."""
     if 0 < (peak := np.fmax.reduce(abs(values), None)) < 1e-3:  # Tolerances suit values near 1.
-        values = values.astype(float) / 10 ** np.ceil(np.log10(float(peak)))
+        with np.errstate(over="ignore"):  # NumPy 1 reports one, falsely, for a subnormal divisor
+            values = values.astype(float) / 10 ** np.ceil(np.log10(float(peak)))
     tests = {i: SUMS if re.match(SUM_LABEL, labels[i]) else OTHERS for i in labels.keys() - kept}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # on lines with no values
