@@ -1,15 +1,18 @@
 """A pytest plugin that splits the tests between the two stages of .ci/run, and loses none."""
 
+import fnmatch
 from pathlib import Path
 
 import pytest
 
 # These run in both stages: they are quick, and a new release of a dependency would show in them.
 CROSS_SECTION = (
-    "tests/agents/test_trajectories.py",
-    "tests/cli/test_commands.py",
-    "tests/envs/test_seeds.py",
-    "tests/results/test_storage.py",
+    "tests/agents/test_trajectories.py::*MSet-FBWF-v0*",  # each further one takes 2 s to compile
+    "tests/cli/test_commands.py::*",
+    "tests/envs/test_seeds.py::*",
+    "tests/results/test_plots.py::*",
+    "tests/results/test_storage.py::*",
+    "tests/reading/test_text_files.py::*",
 )
 
 
@@ -21,7 +24,7 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.option.second_stage:
         passed = config.option.passed.read_text("utf-8").splitlines()
-        done = {test for test in passed if not test.startswith(CROSS_SECTION)}
+        done = set(passed).difference(*(fnmatch.filter(passed, each) for each in CROSS_SECTION))
         items[:] = [item for item in items if item.nodeid not in done]
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import gymnasium as gym
@@ -19,6 +20,14 @@ def own_ids_are_forgotten():
     yield
     for env_id in GAMES.keys() - BUILT_IN.keys():
         del GAMES[env_id], gym.registry[env_id]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def compiled_code_is_not_searched_for_garbage_again():
+    """Numba keeps millions of objects alive, and each full collection would visit them all."""
+    yield
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
