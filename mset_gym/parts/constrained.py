@@ -107,7 +107,7 @@ class Constrained(ActionSet):
     def _listing(self, members: Iterator[Ints]) -> Listing:
         """In lexicographic order, so that a search can share the sums over their first arms."""
         spare = [self.n_arms] * self.m
-        rows = np.fromiter(((a.tolist() + spare)[: self.m] for a in members), (np.int32, self.m))
+        rows = np.fromiter(((a.tolist() + spare)[: self.m] for a in members), (np.int32, (self.m,)))
         return rows[np.lexsort(rows.T[::-1])]
 
     def __eq__(self, other: object) -> bool:
