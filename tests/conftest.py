@@ -11,6 +11,9 @@ from plain_python import interpreting
 # Small models and small matrices: more threads only fight the other test workers.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# Numba keeps millions of objects alive, and each full collection visits them all.
+gc.set_threshold(100_000)
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
 
@@ -20,14 +23,6 @@ def own_ids_are_forgotten():
     yield
     for env_id in GAMES.keys() - BUILT_IN.keys():
         del GAMES[env_id], gym.registry[env_id]
-
-
-@pytest.fixture(autouse=True, scope="module")
-def compiled_code_is_not_searched_for_garbage_again():
-    """Numba keeps millions of objects alive, and each full collection would visit them all."""
-    yield
-    gc.collect()
-    gc.freeze()
 
 
 @pytest.fixture

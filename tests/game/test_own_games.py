@@ -145,7 +145,7 @@ def test_a_spec_carries_its_game_to_a_process_that_never_registered_it():
 
 
 @pytest.mark.parametrize("env_id", OWN_IDS)
-def test_ppo_trains_on_it(env_id):
+def test_ppo_trains_on_it(env_id, interpreted):
     needs("stable_baselines3")
     from stable_baselines3.common.env_checker import check_env
 

@@ -46,7 +46,7 @@ def test_ppo_learns_which_arms_to_leave_out_and_which_to_list(env_id, options):
 
 @both
 @pytest.mark.parametrize("game", [*IDS, WEAKEST, STATEFUL])
-def test_it_trains_on_any_game_without_a_repair(name, game):
+def test_it_trains_on_any_game_without_a_repair(name, game, interpreted):
     env = mset_gym.MSetEnv(game, horizon=8, invalid_action="raise")
     getattr(mset_gym.sb3, name).train(
         env, 0, n_steps=8, **{"batch_size": 8} if name == "ppo" else {}
