@@ -10,6 +10,7 @@ from gymnasium.vector.utils import batch_differing_spaces, batch_space
 
 from mset_gym.arrays import Bits, Ints
 from mset_gym.options import checked_sizes
+from mset_gym.ordering import lowest_first
 
 
 class MSet(spaces.MultiBinary):
@@ -164,7 +165,7 @@ class ArmList(spaces.MultiDiscrete):
         """A uniformly random list."""
         _refuse_masks(self, mask, probability)
         priority = self.np_random.random((*self.shape[:-1], self.n_arms))
-        return np.argsort(priority)[..., : self.m].copy()
+        return lowest_first(priority, self.m).copy()
 
     def contains(self, x: Any) -> bool:
         """Whether `x` has this shape, holds only arms, and repeats none within a list."""

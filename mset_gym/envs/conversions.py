@@ -13,6 +13,7 @@ from mset_gym.arrays import Bits, Floats, Ints, Keys
 from mset_gym.compiled.jit import entry
 from mset_gym.compiled.noise import next_uniform
 from mset_gym.limits import MAX_DISCRETE_SETS, refuse_past
+from mset_gym.ordering import lowest_first
 from mset_gym.parts import ActionSet, Exactly, Ordered
 from mset_gym.parts.numbering import rank_of, unrank
 from mset_gym.seeds import generator, stream_key
@@ -90,7 +91,7 @@ class FromScores(Conversion):
         for n in np.flatnonzero(~self.resting).tolist():
             self._rngs[n].random(out=variates.reshape(-1, self._n_arms)[n])
         if self._actions.is_ordered:
-            return np.lexsort((variates, -scores))[..., : self._m]
+            return lowest_first(-scores, self._m, variates)
         # An oracle breaks ties in a fixed way, so each score is first lowered by a random trifle.
         sizes = np.abs(scores)
         sizes = np.maximum(sizes, sizes.min(-1, keepdims=True, where=sizes > 0, initial=1))
