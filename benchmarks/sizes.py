@@ -7,7 +7,7 @@ import mset_agents
 import mset_gym
 from mset_gym.game.problem import Needs
 from peers import mabwiser_round, numpy_round
-from timing import FBWF, compared_round, python, step, stepped_round, vector_step
+from timing import FBWF, compared_round, python, step, stepped_round, unless_refused, vector_step
 
 SIZES = [(10, 4), (100, 50), (1000, 10), (100_000, 10), (100_000, 50_000)]
 
@@ -23,7 +23,7 @@ def rows(c):
     """Rows of interface, subject, and CartPole steps at each size: NaN if it is refused."""
 
     def row(interface, subject, measure):
-        return interface, subject, *(_unless_refused(measure, *size) / c for size in SIZES)
+        return interface, subject, *(unless_refused(measure, *size) / c for size in SIZES)
 
     def batched(env_id, n_arms, m):
         return vector_step(env_id, min(1024, 1_000_000 // n_arms), n_arms=n_arms, m=m)
@@ -62,12 +62,3 @@ def command_rows(c):
         with tempfile.TemporaryDirectory() as cache:
             cold, warm = (python(*command, cache=cache)[0] for _ in range(2))
         yield name, n_arms, m, horizon, cold, warm, round(cold / c), round(warm / c)
-
-
-def _unless_refused(measure, n_arms, m):
-    try:
-        return measure(n_arms=n_arms, m=m)
-    except ValueError as error:
-        if "past the limit" not in str(error):
-            raise
-        return float("nan")

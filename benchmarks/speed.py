@@ -1,8 +1,8 @@
 """Time the suite, and print the tables of docs/speed.md.
 
-    python benchmarks/speed.py [targets] [sizes] [commands] [scale]
+    python benchmarks/speed.py [targets] [sizes] [paths] [peers] [commands] [scale]
 
-C is the CPU time of one CartPole step, measured afresh for each table. It needs the `test` extra,
+C is the CPU time of one CartPole step, measured afresh for each table. It needs the `dev` extra,
 Linux and an otherwise idle machine.
 """
 
@@ -10,6 +10,7 @@ import sys
 
 import pandas as pd
 
+import paths
 import scale
 import sizes
 import targets
@@ -20,6 +21,8 @@ AGAINST_TARGET = ["Work", "Unit", "Measured", "At most"]
 PARTS = {
     "targets": (targets.rows, AGAINST_TARGET),
     "sizes": (sizes.rows, ["Interface", "Of", *(f"{k:,}, {m:,}" for k, m in sizes.SIZES)]),
+    "paths": (paths.rows, ["Interface", "Of", *(f"{k:,}, {m:,}" for k, m in paths.SIZES)]),
+    "peers": (paths.peer_rows, ["SARDINE's env", "C"]),
     "commands": (
         sizes.command_rows,
         ["Agent", "K", "m", "T", "Cold s", "Warm s", "Cold C", "Warm C"],

@@ -33,9 +33,10 @@ def per_unit(work, seconds=0.1, most=50_000, repeats=3):
     return took if count == 1 else best_of(lambda: work(count), repeats) / count
 
 
-def step(env_id, **options):
+def step(env_id, wrapper=None, **options):
     """One `step` through `gym.make`, resets included."""
     env = gym.make(env_id, **options)
+    env = wrapper(env) if wrapper else env
     env.reset(seed=0)
     actions = _actions(env.action_space)
 
@@ -75,7 +76,7 @@ def stepped_round(env_id, factory, **options):
     return per_unit(work)
 
 
-def compared_round(env_id, agent, seeds=1, horizon=None, **options):
+def compared_round(env_id, agent, seeds=1, horizon=None, repeats=3, **options):
     """One round of `compare` on one core: rewards, agent, all three regrets and the results."""
 
     def work(horizon):
@@ -86,7 +87,17 @@ def compared_round(env_id, agent, seeds=1, horizon=None, **options):
 
     if horizon is None:
         return per_unit(work, seconds=0.3, repeats=2) / seeds
-    return best_of(lambda: work(horizon), 3) / (seeds * horizon)
+    return best_of(lambda: work(horizon), repeats) / (seeds * horizon)
+
+
+def unless_refused(measure, n_arms, m):
+    """What `measure` gives at these sizes, or NaN if they are past a limit."""
+    try:
+        return measure(n_arms=n_arms, m=m)
+    except ValueError as error:
+        if "past the limit" not in str(error):
+            raise
+        return float("nan")
 
 
 def python(*arguments, cache=None):
