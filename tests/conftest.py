@@ -1,3 +1,4 @@
+import gc
 import os
 
 import gymnasium as gym
@@ -9,6 +10,9 @@ from plain_python import interpreting
 
 # Small models and small matrices: more threads only fight the other test workers.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# Numba keeps millions of objects alive, and each full collection visits them all.
+gc.set_threshold(100_000)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
