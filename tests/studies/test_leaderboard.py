@@ -67,7 +67,7 @@ def test_every_agent_meets_every_adversary_that_these_sizes_allow(tmp_path):
 
     entries = {name: (FBWF, name) for name in ("osma-w", "uniform")}
     direct = compare(entries, seeds=3, n_arms=5, m=2, horizon=300, adversary="blocks")
-    (_, _, *ours), (_, _, floor, _, _) = direct.summary("dynamic").to_numpy()
+    ours, (floor, _, _) = direct.summary("dynamic")[["mean", "low", "high"]].to_numpy().tolist()
     cell = cells.loc[FBWF, "blocks", "osma-w"]
     assert cell[["dynamic_regret", "dynamic_low", "dynamic_high"]].tolist() == pytest.approx(ours)
     assert cell["share"] == pytest.approx(ours[0] / floor)
