@@ -1,6 +1,7 @@
 """Placing a legend where it covers nothing: in a free corner, above the data, or below the axes."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.transforms import Bbox, ScaledTranslation
 
@@ -35,17 +37,63 @@ class Item(NamedTuple):
     is_escaped: bool = False
 
 
-class Placer:
-    """Makes the legend of `items`. It may take only this `share` of any room that it finds."""
+class Key:
+    """The legend of an axes or a figure, its `owner`, and the places that it can take.
 
-    def __init__(self, items: Sequence[Item], maths: bool, share: float) -> None:
-        self._items, self._maths, self._share = items, maths, share
+    Attributes:
+        legend: None until it is placed, and while that of a neighbour serves for it.
+        is_within: whether it has a free place in its axes.
+    """
 
-    def within(self, axes: Axes, may_stretch: bool) -> Legend | None:
-        """In a free corner, if need be in tight form. Else above the data, if it `may_stretch`."""
+    def __init__(self, owner: Any, items: Sequence[Item], maths: bool, is_own: bool) -> None:
+        self.owner, self._items, self._maths = owner, items, maths
+        self._figure = owner.figure.figure
+        is_alone = len(self._figure.axes) == 1
+        self._goes_below_figure = owner is self._figure or (is_own and is_alone)
+        # Of any room that it finds. A user's panel shrinks when they draw in the others.
+        self._share = 1 if is_own or is_alone else 0.92
+        self.legend: Legend | None = None
+        self.is_within = False
+        self._hangs_from: list[Any] = []
+        self._stretch: tuple[Any, Any] | None = None  # the y limits before and after
+
+    @property
+    def height(self) -> float:
+        """In pixels."""
+        return self.legend.get_window_extent().height if self.legend else 0
+
+    @property
+    def is_stretched(self) -> bool:
+        """Whether the y axis was extended to make room for it."""
+        return self._stretch is not None
+
+    def is_ours(self) -> bool:
+        """False once the user has removed the legend, or put their own in its place."""
+        if self.legend is None:
+            return self.owner is self._figure or self.owner.get_legend() is None
+        return self.legend in self.legend.parent.get_children()
+
+    def explains(self, other: "Key") -> bool:
+        """Whether this lists all the lines of `other`, perhaps with their slopes."""
+        return all(any(_stands_for(ours, its) for ours in self._items) for its in other._items)
+
+    def remove(self) -> None:
+        """Take the legend away, with any room that was made for it."""
+        if self.legend:
+            self.legend.remove()
+        if self._stretch and self.owner.get_ylim() == self._stretch[1]:
+            self.owner.set_ylim(self._stretch[0], auto=None)
+        self.legend, self.is_within, self._hangs_from, self._stretch = None, False, [], None
+
+    def stay_within(self, may_stretch: bool) -> bool:
+        """Keep or find a free corner, in tight form if need be, or room above the data."""
+        axes = self.owner
         # Among bare points, the legend's own markers would pass for data.
-        if all(line.get_linestyle() == "None" for line in axes.lines):
-            return None
+        if axes is self._figure or all(line.get_linestyle() == "None" for line in axes.lines):
+            return False
+        if self.legend and self.is_within and _is_clear(self.legend, axes):
+            return True
+        self.remove()
         sizes = []
         for form in [{}, *(_tight() | {"ncols": n} for n in self._columns()[::-1][:3])]:
             legend = self._build(axes, **form)
@@ -56,23 +104,46 @@ class Placer:
             drawn = _drawn(axes)
             for form, size in sizes:
                 if corner := _free_corner(axes, size, drawn):
-                    legend = self._build(axes, loc=corner, **form)
-                    legend.set_in_layout(False)
-                    return legend
+                    self.legend = self._build(axes, loc=corner, **form)
+                    self.legend.set_in_layout(False)
+                    self.is_within = True
+                    if axes.get_ylim() != limits:
+                        self._stretch = limits, axes.get_ylim()
+                    return True
         axes.set_ylim(limits, auto=None)
-        return None
+        return False
 
-    def below_figure(self, figure: Any, is_tight: bool) -> Legend:
-        """Under all the panels."""
-        form = _tight() if is_tight else {}
-        return self._spread(figure, figure.bbox.width, loc="outside lower center", **form)
+    def put_below(self, spans_row: bool, is_tight: bool, font: float | None) -> None:
+        """Under the label of the x axis, or under all the panels of its row or figure."""
+        if self._goes_below_figure:
+            form = (_tight(font) if is_tight else {}) | {"loc": "outside lower center"}
+            self.legend = self._spread(self._figure, self._figure.bbox.width, **form)
+            return
+        self._hangs_from = row_of(self.owner) if spans_row else [self.owner]
+        room = _frame(self._hangs_from).width
+        self.legend = self._spread(self.owner, room, loc="upper center", **_tight(font))
+        # A layout engine would take its overhang for a margin, and narrow the axes without end.
+        vars(self.legend)["get_tightbbox"] = partial(_height_alone, self.legend)
+        self.follow_axes()
 
-    def below_axes(self, axes: Any) -> Legend:
-        """Under the label of the x axis."""
-        room = self._share * (axes.bbox.x1 - axes.get_tightbbox().x0)
-        legend = self._spread(axes, room, loc="upper right", **_tight())
-        hang(legend, axes)
-        return legend
+    def put_over(self, panel: Axes, font: float) -> None:
+        """Where it hides least of its axes or, for a figure's legend, of `panel`."""
+        axes = panel if self.owner is self._figure else self.owner
+        form = _tight(font) | {"loc": "best", "frameon": True, "edgecolor": "none"}
+        self.legend = self._build(axes, **form)
+        self.legend.set_in_layout(False)
+
+    def follow_axes(self) -> None:
+        """Keep a legend that hangs below axes under their labels, and as central as it can be."""
+        if not (self.legend and self._hangs_from):
+            return
+        axes, frame = self.owner.bbox, _frame(self._hangs_from)
+        middle = Bbox.union([each.bbox for each in self._hangs_from]).intervalx.mean()
+        half = self.legend.get_window_extent().width / 2
+        x = (max(min(middle, frame.x1 - half), frame.x0 + half) - axes.x0) / axes.width
+        inches = (frame.y0 - axes.y0) / self._figure.dpi
+        drop = ScaledTranslation(0, inches, self._figure.dpi_scale_trans)
+        self.legend.set_bbox_to_anchor((x, 0), self.owner.transAxes + drop)
 
     def _spread(self, owner: Any, room: float, **options: Any) -> Legend:
         """With as many columns as fit in `room`, and wrapped labels if one does not."""
@@ -99,20 +170,47 @@ class Placer:
         return owner.legend(handles, labels, **{"loc": "upper left"} | options)
 
 
-def hang(legend: Legend, axes: Any) -> None:
-    """Move `legend` under the label of the x axis: to its middle, or leftward if it is wide."""
-    figure, bottom = axes.figure, (axes.xaxis.get_tightbbox() or axes.bbox).y0
-    drop = ScaledTranslation(0, min(0, bottom - axes.bbox.y0) / figure.dpi, figure.dpi_scale_trans)
-    right = min(1, (1 + legend.get_window_extent().width / axes.bbox.width) / 2)
-    legend.set_bbox_to_anchor((right, 0), axes.transAxes + drop)
+def row_of(owner: Any) -> list[Any]:
+    """The axes of one grid that end at the same height as `owner`, which is among them."""
+    if not isinstance(owner, Axes):
+        return []
+
+    def place(axes: Axes) -> Any:
+        spec = axes.get_subplotspec()
+        return (spec.get_gridspec(), spec.rowspan.stop) if spec else axes
+
+    return [owner, *(a for a in owner.figure.axes if a is not owner and place(a) == place(owner))]
 
 
-def _tight() -> dict[str, Any]:
-    """The options of a small legend, less any that the user has set."""
+def _frame(panels: list[Any]) -> Bbox:
+    """Around these axes with their ticks and labels."""
+    boxes = (axes.get_tightbbox(bbox_extra_artists=[], for_layout_only=True) for axes in panels)
+    return Bbox.union([*filter(None, boxes)])
+
+
+def _height_alone(legend: Any, renderer: Any = None) -> Bbox:
+    box, axes = legend.get_window_extent(renderer), legend.axes.bbox
+    return Bbox.from_extents(axes.x0, box.y0, axes.x1, box.y1)
+
+
+def _stands_for(ours: Item, other: Item) -> bool:
+    one, two = ours.handle, other.handle
+    return (
+        isinstance(one, Line2D)
+        and isinstance(two, Line2D)
+        and other.label in (ours.label, ours.label.rpartition(": ")[0])
+        and (one.get_color(), one.get_linestyle()) == (two.get_color(), two.get_linestyle())
+        and two.get_marker() in ("", one.get_marker())
+    )
+
+
+def _tight(font: float | None = None) -> dict[str, Any]:
+    """The options of a small legend, less any that the user has set, in type of up to `font`."""
     size = FontProperties(size=rcParams["legend.fontsize"]).get_size_in_points()
     options = _TIGHT | {"fontsize": min(size, max(0.8 * size, _SMALLEST_FONT))}
     options |= {"columnspacing": 1, "borderaxespad": 0.3}
-    return {name: value for name, value in options.items() if is_left_to_us(f"legend.{name}")}
+    options = {name: value for name, value in options.items() if is_left_to_us(f"legend.{name}")}
+    return options | {"fontsize": min(size, font)} if font else options
 
 
 def _stretches(axes: Axes, may_stretch: bool) -> Iterator[None]:
@@ -132,7 +230,9 @@ def _drawn(axes: Axes) -> list[tuple[Path, bool]]:
     for each in axes.collections:
         is_filled = bool(len(each.get_facecolor()))
         shapes += [(each.get_transform().transform_path(p), is_filled) for p in each.get_paths()]
-    corners = (each.get_window_extent().corners() for each in (*axes.texts, *axes.patches))
+    twins = (other.get_legend() for other in row_of(axes)[1:] if other.bbox.overlaps(axes.bbox))
+    boxes = (*axes.texts, *axes.patches, *filter(None, twins))
+    corners = (each.get_window_extent().corners() for each in boxes)
     return shapes + [(Path(points[[0, 1, 3, 2, 0]]), True) for points in corners]
 
 
@@ -144,7 +244,15 @@ def _free_corner(axes: Axes, size: Any, drawn: list[tuple[Path, bool]]) -> str |
         return None
     for corner, compass in _CORNERS.items():
         box = Bbox.from_bounds(0, 0, *size).anchored(compass, container=room).padded(3 * point)
-        touched = (box.count_contains(p.vertices) or p.intersects_bbox(box, f) for p, f in drawn)
-        if not any(touched):
+        if not _touches(box, drawn):
             return corner
     return None
+
+
+def _is_clear(legend: Legend, axes: Axes) -> bool:
+    box = legend.get_window_extent()
+    return bool((box.size < axes.bbox.size).all()) and not _touches(box, _drawn(axes))
+
+
+def _touches(box: Bbox, drawn: list[tuple[Path, bool]]) -> bool:
+    return any(box.count_contains(p.vertices) or p.intersects_bbox(box, f) for p, f in drawn)

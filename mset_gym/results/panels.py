@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import count
 from math import ceil
 from typing import Any, NamedTuple
@@ -13,9 +14,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mset_gym.results import sweeps
-from mset_gym.results.figures import COLOURS, MARKERS, PaperFigure, line_style, users_settings
+from mset_gym.results.figures import (
+    COLOURS,
+    MARKERS,
+    PaperFigure,
+    line_style,
+    literal,
+    users_settings,
+)
 from mset_gym.results.layout import Layout
-from mset_gym.results.legends import Item
+from mset_gym.results.legends import Item, Key
 from mset_gym.results.outcome import Outcome
 from mset_gym.results.plotting import View
 from mset_gym.results.records import Entry
@@ -62,7 +70,7 @@ class Canvas:
         self._view = view
         self.axes = _grid(len(titles), view.width, share_y) if view.ax is None else [view.ax]
         self.figure: Any = self.axes[0].figure.figure
-        self._layout = Layout(self.axes, view.ax is None, view.maths)
+        self._layout = Layout.of(self.axes)
         earlier = zip(*self.axes[0].get_legend_handles_labels(), strict=True)
         self._earlier = [Item(handle, label, is_escaped=True) for handle, label in earlier]
         self._titles = titles
@@ -77,25 +85,27 @@ class Canvas:
     ) -> Figure:
         """Label the figure. A legend lists lines and then `notes`, and by default `is_shared`."""
         figure, layout, (first, *others) = self.figure, self._layout, self.axes
+        caption = partial(layout.caption, maths=self._view.maths)
         columns = first.get_gridspec().ncols if others else 1  # type: ignore[union-attr]
         for axes in self.axes[-columns:]:
-            layout.caption(axes.xaxis.label, x_label, axes)
+            caption(axes.xaxis.label, x_label, axes)
         if others:
-            layout.caption(figure.supylabel("", multialignment="center"), y_label, figure)
+            caption(figure.supylabel("", multialignment="center"), y_label, figure)
             for axes, title in zip(self.axes, self._titles, strict=True):
-                layout.caption(axes.set_title("", fontsize="medium"), title, axes)
+                caption(axes.set_title("", fontsize="medium"), title, axes)
             if self._view.title:
-                layout.caption(figure.suptitle(""), self._view.title, figure)
+                caption(figure.suptitle(""), self._view.title, figure)
         else:
-            layout.caption(first.yaxis.label, y_label, first)
+            caption(first.yaxis.label, y_label, first)
             if title := "\n".join(filter(None, [self._view.title, *self._titles])):
-                layout.caption(first.set_title(""), title, first)
+                caption(first.set_title(""), title, first)
         owned: dict[Any, dict[str, Any]] = defaultdict(dict)
         for part in (legends, self._crowds(), notes or {}):
             for axes, handles in part.items():
                 owned[figure if others and is_shared else axes] |= handles
         for owner, handles in owned.items():
-            layout.legend(owner, self._earlier + [Item(h, label) for label, h in handles.items()])
+            if items := self._earlier + [Item(handle, label) for label, handle in handles.items()]:
+                layout.legend(Key(owner, items, self._view.maths, is_own=self._view.ax is None))
         layout.fit(may_grow=self._view.ax is None and (bool(others) or not _has_users_size()))
         if self._view.ax is None:
             figure.refit = layout.fit
@@ -114,22 +124,27 @@ class Panels(Canvas):
         keys = sweeps.free_keys(on_axis, [along] if along else [])
         styled = [key for key in view.palette.keys if key in keys]
         split = [] if view.ax else _panel_keys(entries, [k for k in keys if k not in styled])
-        rest = [key for key in keys if key not in split]
+        varied = sweeps.varied_keys(entries)
+        rest = [key for key in keys if key not in split] if along or split else varied
+        earlier = view.ax.get_legend_handles_labels()[1] if view.ax else []
         level_keys = [key for key in sweeps.free_keys(view.entries, split) if key != along]
 
         def label_of(entry: Entry) -> str:
-            if keys and not along and not split:
-                return entry.name
-            return sweeps.label_with(
-                entry, level_keys if along and along not in entry.swept else rest
-            )
+            its = level_keys if along and along not in entry.swept else rest
+            label = sweeps.label_with(entry, [key for key in its if key in varied])
+            if literal(label, view.maths) in earlier:  # another part of the sweep is in these axes
+                return sweeps.label_with(entry, [key for key in entry.swept if key != along])
+            return label
 
         grouped: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
         for panel in sweeps.settings_of(entries, split):
             for outcome in view.outcomes:
                 if sweeps.belongs(outcome.entry, panel):
                     grouped[sweeps.in_words(panel)][label_of(outcome.entry)].append(outcome)
-        super().__init__(view, list(grouped))
+        # What sets the shown entries apart from the others is said once, in the title.
+        shared = [key for key in keys if key not in varied and view.ax is None]
+        setting = max((sweeps.setting_of(entry, shared) for entry in entries), key=len)
+        super().__init__(view, list(grouped) if split else [sweeps.in_words(setting)])
 
         firsts = {label: its[0].entry for lines in grouped.values() for label, its in lines.items()}
         named = list(firsts) if len(firsts) <= _MOST_NAMED else _leaders(grouped, view.kind)

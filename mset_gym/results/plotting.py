@@ -153,14 +153,12 @@ class Plotting(ABC):
         """
         from mset_gym.results.probe_plots import plot_probe
 
-        if not any(outcome.probes for outcome in self.outcomes.values()):
-            raise ValueError("These results have no probe. Pass `probes` to `compare`.")
-        view = self._view("utility", names, ax, log, title, width, math)
+        view = self._view(None, names, ax, log, title, width, math)
         return plot_probe(view, probe, Spread(self.measure(None, confidence)[1]), seed)
 
     def _view(
         self,
-        kind: str,
+        kind: str | None,
         names: Iterable[str] | None,
         ax: "Axes | None",
         log: bool | None,
@@ -170,16 +168,17 @@ class Plotting(ABC):
     ) -> View:
         entries = list(self.entries.values())
         finished = (self.outcomes.get(entry.name) for entry in named(entries, names))
-        shown = [outcome for outcome in finished if outcome and outcome.knows(kind)]
+        shown = [each for each in finished if each and (kind is None or each.knows(kind))]
         if not shown:
-            raise ValueError(f"There is no finished run with a {kind!r} curve to plot.")
+            what = f"a {kind!r} curve" if kind else "a probe"
+            raise ValueError(f"There is no finished run with {what} to plot.")
         if ax is not None and width is not None:
             raise ValueError("`width` is that of a new figure. With `ax`, size your own figure.")
         return View(
             entries,
             shown,
             self._palette,
-            kind,
+            kind or "utility",
             ax,
             None if log is None else flag("log", log),
             self.settings.get("title") if title is None else title,

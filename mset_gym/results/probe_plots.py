@@ -15,6 +15,7 @@ from mset_gym.results.outcome import Outcome
 from mset_gym.results.panels import GREY, MOST_PANELS, Canvas, Panels
 from mset_gym.results.plots import axis_label, draw_curve, rounds_axis, spread_words
 from mset_gym.results.plotting import Spread, View
+from mset_gym.results.sweeps import label_with, varied_keys
 
 _MOST_NAMED = 10
 _MOST_GREY = 100  # the rest are one shaded range
@@ -24,8 +25,14 @@ def plot_probe(view: View, probe: str | None, spread: Spread, seed: int | str | 
     """A line for each entry if the probe gives a number, and else one for each element."""
     probes = list(dict.fromkeys(name for outcome in view.outcomes for name in outcome.probes))
     if not probes:
-        raise ValueError("These entries have no probe.")
-    probe = one_of("probe", probes[0] if probe is None else probe, probes)
+        raise ValueError(
+            "These entries have no probe. Either `compare` was given no `probes`, or each gave"
+            ' None, as "marginals" does for an agent without a `marginals` method.'
+        )
+    try:
+        probe = one_of("probe", probes[0] if probe is None else probe, probes)
+    except ValueError as error:
+        raise ValueError(f"{error} A probe that gave only None is not recorded.") from None
     view = view._replace(outcomes=[each for each in view.outcomes if probe in each.probes])
     seeds = _chosen_seeds(view.outcomes, seed)
     runs = {outcome: _runs(outcome, probe, seeds[outcome]) for outcome in view.outcomes}
@@ -90,7 +97,8 @@ def _plot_vectors(view: View, runs: dict[Outcome, Floats], label: str) -> Figure
         for o, its in means.items()
     }
     numbers = _named(names, sizes)
-    canvas = Canvas(view, [outcome.entry.name for outcome in runs], share_y=True)
+    varied = varied_keys(view.entries)
+    canvas = Canvas(view, [label_with(outcome.entry, varied) for outcome in runs], share_y=True)
     legends: dict[Axes, dict[str, Any]] = {axes: {} for axes in canvas.axes}
     notes: dict[Axes, dict[str, Any]] = {}
     for axes, (outcome, values) in zip(canvas.axes, means.items(), strict=True):

@@ -30,7 +30,9 @@ class Entry:
             a built-in utility on all m-sets. Only entries with one objective are paired.
         tuning: empty unless `tune` chose the agent's options. Then it has the "grid" of values by
             option, the "chosen" value of each, the options that were chosen "at_edge" of their
-            grid, and the "seeds" and the "kind" of regret that chose them.
+            grid, and the "seeds" and the "kind" of regret that chose them. "tuned_at" has those of
+            the env's options, and "env", that were different then, with their values then. It is
+            empty or absent if the entry was tuned on the very problem that it was compared on.
     """
 
     name: str

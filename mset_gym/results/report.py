@@ -52,6 +52,7 @@ class _HeatMap(NamedTuple):
     arms: list[tuple[str, float]]  # each row's arm, with its share of all rounds
     image: str
     ticks: list[tuple[float, int]]  # rounds, each with how far along the image it is
+    is_linear: bool
 
 
 def write_report(
@@ -181,11 +182,13 @@ def _tuning(results: Results) -> pd.DataFrame:
             _as_text(row["chosen"]) + " ⚠ at the edge" * row["at_edge"],
             _as_text(row["grid"]),
             f"{CAPTIONS[row['kind']]} on {len(row['seeds']):,} seeds",
+            ", ".join(f"{key}={_as_text(value)}" for key, value in row["tuned_at"].items()),
         )
         for row in results.tuning.to_dict("records")
     ]
-    columns = ["Agent", "Option", "Chosen", "From", "By"]
-    return pd.DataFrame(rows, columns=columns).drop_duplicates()
+    columns = ["Agent", "Option", "Chosen", "From", "By", "Tuned at"]
+    table = pd.DataFrame(rows, columns=columns).drop_duplicates()
+    return table if any(table["Tuned at"]) else table.drop(columns="Tuned at")
 
 
 def _paired(groups: list[list[Outcome]], kind: str, confidence: float) -> pd.DataFrame:
@@ -235,9 +238,8 @@ def _plots(results: Results, kind: str, confidence: float) -> Iterator[tuple[str
     outcomes, final = results.outcomes.values(), f"Final {CAPTIONS[kind].lower()}"
     yield f"{CAPTIONS[kind]} over the rounds", results.plot(kind, confidence, title="")
     entries = [outcome.entry for outcome in outcomes if outcome.knows(kind)]
-    for key in sweeps.swept_keys(entries):
-        if len(sweeps.swept_values(entries, key)) > 1:
-            yield f"{final} against {key}", results.plot_sweep(key, kind, confidence, title="")
+    for key in sweeps.varied_keys(entries):
+        yield f"{final} against {key}", results.plot_sweep(key, kind, confidence, title="")
     if len(entries) <= MOST_PANELS and any(len(outcome.seeds) > 1 for outcome in outcomes):
         yield f"{final}, seed by seed", results.plot_distribution(kind, title="")
     probes = list(dict.fromkeys(probe for outcome in outcomes for probe in outcome.probes))
@@ -262,6 +264,8 @@ def _heat_maps(outcome: Outcome) -> Iterator[_HeatMap]:
     edges = [1, *outcome.period_ends.tolist()]
     marked = sorted({(len(edges) - 1) * part // 3 for part in range(4)})
     ticks = [(edge / (len(edges) - 1), edges[edge]) for edge in marked]
+    even = np.linspace(0, edges[-1], len(edges))[1:]
+    is_linear = bool(np.abs(outcome.period_ends - even).max() <= max(1, 0.03 * edges[-1]))
     views = {f"Seed {outcome.seeds[0].seed}": outcome.first_plays.astype(float)}
     if n_runs > 1:
         views[f"Mean of {n_runs:,} seeds"] = outcome.plays / n_runs
@@ -270,7 +274,9 @@ def _heat_maps(outcome: Outcome) -> Iterator[_HeatMap]:
         arms = np.sort(np.argsort(-shares, kind="stable")[:_MOST_ARMS])
         names = [entry.arm_names[arm] if entry.arm_names else f"Arm {arm}" for arm in arms]
         image = _image(plays[:, arms].T / outcome.period_lengths)
-        yield _HeatMap(caption, list(zip(names, shares[arms], strict=True)), image, ticks)
+        yield _HeatMap(
+            caption, list(zip(names, shares[arms], strict=True)), image, ticks, is_linear
+        )
 
 
 def _image(shares: Floats) -> str:

@@ -158,7 +158,8 @@ class Results(Plotting):
     def tuning(self) -> pd.DataFrame:
         """One row for each option that `tune` chose: name, option, chosen, grid, at_edge.
 
-        The seeds and the kind of regret that chose it follow.
+        The seeds and the kind of regret that chose it follow, and then tuned_at: the env's options
+        that were different then, with their values then.
         """
         return tables.tuning_table(self.entries.values())
 

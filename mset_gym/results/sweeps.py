@@ -36,6 +36,11 @@ def swept_values(entries: Iterable[Entry], key: str) -> list[Any]:
     return list({repr(e.swept[key]): e.swept[key] for e in entries if key in e.swept}.values())
 
 
+def varied_keys(entries: Sequence[Entry]) -> list[str]:
+    """The swept keys of which these entries have several values."""
+    return [key for key in swept_keys(entries) if len(swept_values(entries, key)) > 1]
+
+
 def free_keys(entries: Sequence[Entry], given: Sequence[str]) -> list[str]:
     """The other keys that it takes to tell apart an agent's entries, once `given` are known.
 

@@ -49,11 +49,13 @@ def probe_table(outcomes: Sequence[Outcome], probe: str) -> pd.DataFrame:
 def tuning_table(entries: Iterable[Entry]) -> pd.DataFrame:
     """One row for each option that `tune` chose."""
     rows = [
-        (name, key, its["chosen"][key], grid, key in its["at_edge"], its["seeds"], its["kind"])
+        its
+        | {"name": name, "option": key, "chosen": its["chosen"][key], "grid": grid}
+        | {"at_edge": key in its["at_edge"], "tuned_at": its.get("tuned_at", {})}
         for name, its in ((entry.name, entry.tuning) for entry in entries if entry.tuning)
         for key, grid in its["grid"].items()
     ]
-    columns = ["name", "option", "chosen", "grid", "at_edge", "seeds", "kind"]
+    columns = ["name", "option", "chosen", "grid", "at_edge", "seeds", "kind", "tuned_at"]
     # As objects, so that a chosen 2 or None does not turn into 2.0 or NaN.
     return pd.DataFrame(rows, columns=columns, dtype=object).astype({"at_edge": bool})
 

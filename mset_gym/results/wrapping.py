@@ -11,11 +11,15 @@ from mset_gym.results.figures import literal
 
 _MOST_LINES = 6
 # Where a line may end, from the place that reads best: a pattern for the letters on both sides.
-_BREAKS = (r". [(\[]", r", .?", r". .?", r"[=_/.-]..?")
+_BREAKS = (r". [(\[]", r", .?", r". .?", r"=..?")
+_LONGEST_WORD = 30  # anything longer is a path, a digest, or in a script that has no spaces
 
 
 def wrap(text: Text, words: str, room: float, maths: bool) -> int:
-    """Have `text` show `words` in lines of up to `room` pixels, and return how many they need."""
+    """Have `text` show `words` in lines of up to `room` pixels, and return how many they need.
+
+    A word that is longer than that stays whole.
+    """
     side = int(text.get_rotation() == 90)
 
     @cache
@@ -37,7 +41,7 @@ def wrap(text: Text, words: str, room: float, maths: bool) -> int:
 
 def _broken(tokens: list[str], fits: Callable[[str], bool], breaks: tuple[str, ...]) -> list[str]:
     """The lines of `tokens`, which are letters and whole formulas."""
-    lines = []
+    lines, is_split = [], False
     while len(tokens) > 1 and not fits("".join(tokens)):
         fitting, failing = 1, len(tokens)
         while failing - fitting > 1:
@@ -45,11 +49,16 @@ def _broken(tokens: list[str], fits: Callable[[str], bool], breaks: tuple[str, .
             fitting, failing = (
                 (middle, failing) if fits("".join(tokens[:middle])) else (fitting, middle)
             )
-        around = {
-            cut: "".join(t[0] for t in tokens[cut - 1 : cut + 2]) for cut in range(fitting, 0, -1)
-        }
-        cuts = (cut for each in breaks for cut in around if re.fullmatch(each, around[cut]))
-        cut = next(cuts, fitting)
+        letters = "".join(token[0] for token in tokens)
+        word = re.match(r".[^ =]*=?", letters, re.DOTALL).end()  # type: ignore[union-attr]
+        around = {cut: letters[cut - 1 : cut + 2] for cut in range(fitting, 0, -1)}
+        may_split = is_split or word > _LONGEST_WORD
+        places = (*breaks, r"[_/.-]..?") if may_split else breaks
+        cuts = (cut for each in places for cut in around if re.fullmatch(each, around[cut]))
+        cut = next(cuts, fitting if may_split else word)
+        is_split = cut < word
+        if cut == len(tokens):
+            break
         lines.append("".join(tokens[:cut]))
         tokens = tokens[cut + (tokens[cut] == " ") :]
     return [*lines, "".join(tokens)]

@@ -146,7 +146,7 @@ def test_other_swept_keys_get_panels_and_are_never_averaged():
 
 def test_a_crowd_of_lines_names_its_leaders():
     figure = results_of(grid("a", {"agent.eta": range(40, 0, -1)})).plot()
-    leaders = [f"a, agent.eta={eta}" for eta in range(40, 33, -1)]
+    leaders = [f"a (eta={eta})" for eta in range(40, 33, -1)]
     assert list(legend_of(figure)) == [*leaders, "33 others"]
 
 
@@ -185,7 +185,7 @@ def test_negative_regret_stays_on_log_axes():
         (lambda results: results.plot_sweep(fit=True, quantiles=(0, 1)), "slopes of means"),
         (lambda results: results.plot(ax=Figure().subplots(), width=3), "size your own figure"),
         (lambda results: results.plot(width=325), "in inches"),
-        (lambda results: results.plot_probe(), "no probe"),
+        (lambda results: results.plot_probe(), "no probe.*no `probes`.*gave None"),
         (lambda _: results_of("a").plot_sweep(), "sweep nothing"),
     ],
 )

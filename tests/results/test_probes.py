@@ -55,14 +55,21 @@ def test_tuning_is_a_table_and_in_the_report(tmp_path):
     }
     results = results_of([replace(entry("a"), tuning=tuning), entry("b")])
     assert results.tuning.to_numpy().tolist() == [
-        ["a", "eta", 0.2, [0.1, 0.2, 0.4], False, [100, 101], "pseudo"],
-        ["a", "batch", 2, [1, 2], True, [100, 101], "pseudo"],
+        ["a", "eta", 0.2, [0.1, 0.2, 0.4], False, [100, 101], "pseudo", {}],
+        ["a", "batch", 2, [1, 2], True, [100, 101], "pseudo", {}],
     ]
     assert results_of("a").tuning.empty
     write_report(results, tmp_path / "report.html")
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<td>0.2</td><td>[0.1, 0.2, 0.4]</td>" in html
     assert "<td>2 ⚠ at the edge</td><td>[1, 2]</td>" in html
+    assert "Tuned at" not in html
+
+    tuned_at = {"n_arms": 4, "horizon": 500}
+    results = results_of([replace(entry("a"), tuning=tuning | {"tuned_at": tuned_at})])
+    assert results.tuning.tuned_at.tolist() == [tuned_at] * 2
+    write_report(results, tmp_path / "report.html")
+    assert "<td>n_arms=4, horizon=500</td>" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -100,7 +107,7 @@ def test_probes_that_are_not_finite_or_are_empty_reach_the_report(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"probe": "marginal"}, "Did you mean 'marginals'"),
+        ({"probe": "marginal"}, "Did you mean 'marginals'.*gave only None"),
         ({"seed": 9}, "no finished run on seed 9"),
         ({"seed": "all"}, 'unless it is "mean"'),
         ({"ax": Figure().subplots()}, "Choose one with `names`"),

@@ -85,13 +85,16 @@ def test_uneven_checkpoints_keep_their_rounds(tmp_path):
     assert results.curves()["round"].tolist() == ends.tolist()
     assert results.plays["a"].sum(axis=1).tolist() == [4] * 4
     assert results.plot(log=True).axes[0].lines[0].get_xdata().tolist() == ends.tolist()
-    assert '<span style="left: 50.0%">10</span>' in report_of(results, tmp_path)
+    html = report_of(results, tmp_path)
+    assert '<span style="left: 50.0%">10</span>' in html
+    assert "Round (not to scale" in html
 
 
 def test_many_arms_show_the_most_played(tmp_path):
     html = report_of(results_of([entry("a", n_arms=100_000)], seeds=[77_000]), tmp_path)
     assert "24 most played of 100,000 arms" in html
     assert ">Arm 77003<" in html
+    assert "not to scale" not in html
     assert len(html) < 100_000
 
 
@@ -140,7 +143,8 @@ def test_entries_whose_regret_is_unknown_are_not_ranked_or_drawn(tmp_path):
     runs = runs_of(entries[:2], range(6)) + runs_of(entries[2:], range(6), unknown=[3])
     results = Results.from_runs(entries, runs, [], {"regret": "dynamic"})
     assert np.isnan(results.summary()["high"]).tolist() == [False, False, True, True]
-    assert [line.get_label() for line in results.plot().axes[0].lines] == ["a, m=2", "b, m=2"]
+    (axes,) = results.plot().axes
+    assert (axes.get_title(), [line.get_label() for line in axes.lines]) == ("m=2", ["a", "b"])
     html = report_of(results, tmp_path)
     assert verdicts(html) == ["a, m=2"]
     assert "Joint low" not in html
