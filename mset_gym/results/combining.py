@@ -13,7 +13,7 @@ from mset_gym.limits import MAX_RUNS
 from mset_gym.options import one_of, whole
 from mset_gym.results import sweeps
 from mset_gym.results.outcome import COLUMNS, NUMBERS_BY_RUN, Outcome, no_plays, stacked_probe
-from mset_gym.results.pairing import conditions
+from mset_gym.results.pairing import conditions, differing_keys
 from mset_gym.results.records import Entry
 from mset_gym.results.storage import Contents
 
@@ -152,8 +152,7 @@ def _who(entry: Entry) -> dict[str, Any]:
 
 
 def _refuse_unlike(what: str, one: Any, other: Any, facts_of: Any) -> None:
-    ours, theirs = facts_of(one), facts_of(other)
-    if differing := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
+    if differing := differing_keys(facts_of(one), facts_of(other)):
         raise ValueError(f"{what} differ in {', '.join(differing)}, so they cannot be merged.")
 
 

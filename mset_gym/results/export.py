@@ -12,6 +12,7 @@ from pandas.api.types import is_numeric_dtype
 
 from mset_gym.results.escaping import for_latex, on_one_line
 from mset_gym.results.outcome import CAPTIONS
+from mset_gym.results.statistics import percent
 
 
 def write_tables(
@@ -39,7 +40,7 @@ def with_headings(table: pd.DataFrame, kind: str, confidence: float) -> pd.DataF
         table = table.drop(columns="name").rename(columns={"label": "name"})
         for key in table.columns[1 : table.columns.get_loc("seeds")]:
             table[key] = [_exact(value) for value in table[key].tolist()]
-    level = f"{100 * confidence:g}%"
+    level = percent(confidence)
     return table.rename(
         columns={
             "name": "Agent",

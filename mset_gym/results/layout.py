@@ -88,6 +88,8 @@ class Layout:
             self._warned_at = size
             height = math.ceil(10 * (size[1] + lacking / self._figure.dpi)) / 10
             larger = f"about {height:g} inches high" if lacking else "larger"
+            if self._figure.get_layout_engine() is None and not self._our_margins:
+                larger += ', give it layout="constrained"'
             _warn(
                 f"A figure of {size[0]:.3g} x {size[1]:.3g} inches has no room for readable axes"
                 f" with their labels and legends. Make it {larger}, use fewer panels or a smaller"
@@ -146,7 +148,8 @@ class Layout:
 
     def _place_legends(self, may_grow: bool, font: float | None = None) -> float:
         """Place each within its axes or else below, and return the height that the figure lacks."""
-        keys, below, grown, needed = list(self._keys.values()), [], 0.0, 0.0
+        keys, grown, needed = list(self._keys.values()), 0.0, 0.0
+        below: list[Key] = []
         gridded = [axes for axes in self._panels if axes.get_subplotspec()]
         least = _LEAST_SIDE * self._figure.dpi
 
@@ -208,7 +211,10 @@ class Layout:
         """Whether some axes are too narrow, or our words are cut off or run into a neighbour's."""
         for axes in self._panels:
             axes.get_tightbbox()  # which moves its labels to where they will be drawn
-        words = [(t, its.along) for t, its in self._captions.items() if t.get_text() == its.shown]
+        hidden = [a.xaxis.label for a in self._panels if not a.xaxis.get_visible()]  # as a twin's
+        hidden += [a.yaxis.label for a in self._panels if not a.yaxis.get_visible()]
+        ours = ((text, its) for text, its in self._captions.items() if text.get_text() == its.shown)
+        words = [(text, its.along) for text, its in ours if text not in hidden]
         legends = [(key.legend, owner) for owner, key in self._keys.items() if key.legend]
         boxes = [(each.get_window_extent(), owner.bbox) for each, owner in [*words, *legends]]
         widths = (axes.bbox.width for axes in self._panels if axes.get_subplotspec())

@@ -251,7 +251,7 @@ def _free_corner(axes: Axes, size: Any, drawn: list[tuple[Path, bool]]) -> str |
 
 def _is_clear(legend: Legend, axes: Axes) -> bool:
     box = legend.get_window_extent()
-    return bool((box.size < axes.bbox.size).all()) and not _touches(box, _drawn(axes))
+    return all(np.less(box.size, axes.bbox.size)) and not _touches(box, _drawn(axes))
 
 
 def _touches(box: Bbox, drawn: list[tuple[Path, bool]]) -> bool:

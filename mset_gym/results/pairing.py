@@ -19,6 +19,7 @@ from mset_gym.results.statistics import estimate_mean, has_enough_seeds
 
 # Other options change what an agent is shown or may do, or else show in an entry's objective.
 _OF_REWARDS = ("adversary", "adversary_kwargs", "instance_seed", "reward_seed")
+_LARGEST_GROUP = 100  # that `Results.paired` compares in full, which takes 4,950 rows
 _ROUNDING = 1e-12  # of a sum over the rounds, as a share of its size
 
 
@@ -38,6 +39,11 @@ def conditions(entry: Entry) -> dict[str, Any]:
     rewards = {key: value for key, value in options.items() if key.partition(".")[0] in _OF_REWARDS}
     facts = {key: getattr(entry.problem, key) for key in ("n_arms", "m", "horizon", "utility")}
     return rewards | facts | {"objective": entry.objective}
+
+
+def differing_keys(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
+    """Those whose values differ. A missing one counts as None."""
+    return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
 
 
 def paired_groups(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
@@ -97,16 +103,21 @@ def winner(pair: Mapping[Any, Any], kind: str) -> str | None:
     return pair[lower] if pair["high"] < 0 else pair[higher] if pair["low"] > 0 else None
 
 
-def pairs_with(first: Outcome, others: Iterable[Outcome]) -> list[Pair]:
-    """`first` with each of the `others` that ran under the same conditions."""
-    group = paired_groups([first, *(other for other in others if other is not first)])[0]
-    return [Pair(first, other) for other in group[1:]]
+def chosen_pairs(
+    first: Outcome | None, second: Outcome | None, outcomes: Sequence[Outcome], kind: str
+) -> list[Pair]:
+    """The pairs of `outcomes` that `Results.paired` describes. None stands for any."""
+    if first and second:
+        return [_named_pair(first, second)]
+    if one := first or second:
+        _, *others = paired_groups([one, *(each for each in outcomes if each is not one)])[0]
+        return [Pair(first or other, second or other) for other in others]
+    return all_pairs(scored_groups(outcomes, kind), kind, _LARGEST_GROUP)
 
 
-def named_pair(first: Outcome, second: Outcome) -> Pair:
+def _named_pair(first: Outcome, second: Outcome) -> Pair:
     """The two as a pair. If they were not paired, the error says what differs."""
-    ours, theirs = conditions(first.entry), conditions(second.entry)
-    differing = [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+    differing = differing_keys(conditions(first.entry), conditions(second.entry))
     if not differing and _finals(first, "utility").keys().isdisjoint(_finals(second, "utility")):
         differing = ["seeds"]
     if differing:

@@ -28,7 +28,7 @@ from mset_gym.results.outcome import Outcome
 from mset_gym.results.plotting import View
 from mset_gym.results.records import Entry
 
-Legends = Mapping[Axes, Mapping[str, Any]]  # each panel's lines, by label
+Legends = dict[Axes, dict[str, Any]]  # each panel's lines, by label
 
 GREY: dict[str, Any] = {"color": "#BBBBBB", "linestyle": "-", "linewidth": 0.7, "zorder": 1.5}
 MOST_PANELS = 12
@@ -63,7 +63,8 @@ class Line(NamedTuple):
 class Canvas:
     """A new figure with a panel for each of `titles`, or else the user's axes.
 
-    Lines already in those axes keep their places in the legend.
+    Lines already in those axes keep their places in the legend. It goes on with `legends`, and
+    ends with `notes`.
     """
 
     def __init__(self, view: View, titles: Sequence[str], share_y: bool = False) -> None:
@@ -74,16 +75,12 @@ class Canvas:
         earlier = zip(*self.axes[0].get_legend_handles_labels(), strict=True)
         self._earlier = [Item(handle, label, is_escaped=True) for handle, label in earlier]
         self._titles = titles
+        self.legends: Legends = {axes: {} for axes in self.axes}
+        self.notes: Legends = {}
+        self._crowds: Legends = {}
 
-    def finish(
-        self,
-        x_label: str,
-        y_label: str,
-        legends: Legends,
-        notes: Legends | None = None,
-        is_shared: bool = True,
-    ) -> Figure:
-        """Label the figure. A legend lists lines and then `notes`, and by default `is_shared`."""
+    def finish(self, x_label: str, y_label: str, is_shared: bool = True) -> Figure:
+        """Label the figure. Its panels have one legend if that `is_shared`."""
         figure, layout, (first, *others) = self.figure, self._layout, self.axes
         caption = partial(layout.caption, maths=self._view.maths)
         columns = first.get_gridspec().ncols if others else 1  # type: ignore[union-attr]
@@ -100,7 +97,7 @@ class Canvas:
             if title := "\n".join(filter(None, [self._view.title, *self._titles])):
                 caption(first.set_title(""), title, first)
         owned: dict[Any, dict[str, Any]] = defaultdict(dict)
-        for part in (legends, self._crowds(), notes or {}):
+        for part in (self.legends, self._crowds, self.notes):
             for axes, handles in part.items():
                 owned[figure if others and is_shared else axes] |= handles
         for owner, handles in owned.items():
@@ -110,9 +107,6 @@ class Canvas:
         if self._view.ax is None:
             figure.refit = layout.fit
         return figure
-
-    def _crowds(self) -> Legends:
-        return {}
 
 
 class Panels(Canvas):
@@ -148,7 +142,8 @@ class Panels(Canvas):
 
         firsts = {label: its[0].entry for lines in grouped.values() for label, its in lines.items()}
         named = list(firsts) if len(firsts) <= _MOST_NAMED else _leaders(grouped, view.kind)
-        self._n_grey = len(firsts) - len(named)
+        if n_grey := len(firsts) - len(named):
+            self._crowds = {a: {f"{n_grey:,} others": Line2D([], [], **GREY)} for a in self.axes}
         styled = styled if along else view.palette.keys
         agents = {label: sweeps.label_with(firsts[label], styled) for label in named}
         if not any(axes.lines for axes in self.figure.axes):  # it may have been cleared
@@ -162,10 +157,6 @@ class Panels(Canvas):
             ]
             for axes, lines in zip(self.axes, grouped.values(), strict=True)
         }
-
-    def _crowds(self) -> Legends:
-        crowd = {f"{self._n_grey:,} others": Line2D([], [], **GREY)}
-        return dict.fromkeys(self.axes, crowd) if self._n_grey else {}
 
 
 def _panel_keys(entries: list[Entry], keys: list[str]) -> list[str]:

@@ -15,7 +15,7 @@ from mset_gym.results.figures import literal, users_style
 from mset_gym.results.outcome import CAPTIONS, Outcome
 from mset_gym.results.panels import Line, Panels
 from mset_gym.results.plotting import Spread, View
-from mset_gym.results.statistics import estimate_mean
+from mset_gym.results.statistics import estimate_mean, percent
 
 BAND: dict[str, Any] = {"alpha": 0.18, "linewidth": 0}
 
@@ -27,8 +27,6 @@ def plot_curves(view: View, spread: Spread, bounds: bool) -> Figure:
     log = bool(view.log or bounds)
     with users_style(view.ax):
         panels = Panels(view)
-        legends: dict[Axes, dict[str, Any]] = {axes: {} for axes in panels.axes}
-        notes: dict[Axes, dict[str, Any]] = {axes: {} for axes in panels.axes}
         for axes, lines in panels.lines.items():
             shown = [outcome for line in lines for outcome in line.outcomes]
             for line in lines:
@@ -36,29 +34,28 @@ def plot_curves(view: View, spread: Spread, bounds: bool) -> Figure:
                 rounds, values = outcome.rounds, outcome.values(view.kind)
                 if not log:
                     rounds, values = np.pad(rounds, (1, 0)), np.pad(values, ((0, 0), (1, 0)))
-                legends[axes] |= draw_curve(axes, line, rounds, values, spread, view.maths)
+                panels.legends[axes] |= draw_curve(axes, line, rounds, values, spread, view.maths)
             rounds_axis(axes, shown, log)
             if log:
                 log_y(axes, [centre(o.values(view.kind), spread)[0] for o in shown])
-            notes[axes] = overlays.at_horizon(axes, shown) if bounds else {}
+            panels.notes[axes] = overlays.at_horizon(axes, shown) if bounds else {}
             plain_log_ticks(axes.yaxis)
         what = f"Median {CAPTIONS[view.kind].lower()}" if spread.quantiles else CAPTIONS[view.kind]
         y_label = axis_label(what, view.outcomes, spread_words(spread, "band"))
-        return panels.finish("Round", y_label, legends, notes)
+        return panels.finish("Round", y_label)
 
 
 def plot_distribution(view: View) -> Figure:
     """Each outcome's empirical distribution function of final values."""
     with users_style(view.ax):
         panels = Panels(view)
-        legends: dict[Axes, dict[str, Any]] = {axes: {} for axes in panels.axes}
         for axes, lines in panels.lines.items():
             finals = [np.sort(line.outcomes[0].values(view.kind, -1)) for line in lines]
             for line, values in zip(lines, finals, strict=True):
                 # The corners of the steps, from (least, 0) to (greatest, 1).
                 shares = np.linspace(0, 1, len(values) + 1).repeat(2)[1:-1]
                 look = line.curve_look(len(shares))
-                legends[axes] |= draw(axes, line, values.repeat(2), shares, look, view.maths)
+                panels.legends[axes] |= draw(axes, line, values.repeat(2), shares, look, view.maths)
             if view.log:
                 axes.set_xscale("log" if min(map(min, finals)) > 0 else "symlog")
                 plain_log_ticks(axes.xaxis)
@@ -66,7 +63,7 @@ def plot_distribution(view: View) -> Figure:
                 axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5]))
             axes.set_yticks(np.linspace(0, 1, 5))
         x_label = axis_label(f"Final {CAPTIONS[view.kind].lower()}", view.outcomes)
-        return panels.finish(x_label, "Share of runs at or below", legends)
+        return panels.finish(x_label, "Share of runs at or below")
 
 
 def centre(values: Floats, spread: Spread) -> tuple[Floats, Floats, Floats]:
@@ -133,9 +130,8 @@ def plain_log_ticks(axis: Axis) -> None:
 def spread_words(spread: Spread, shape: str) -> str:
     """Such as "95% band"."""
     if spread.quantiles is None:
-        return f"{100 * spread.confidence:g}% {shape}"
-    low, high = spread.quantiles
-    return f"{100 * low:g}% to {100 * high:g}%"
+        return f"{percent(spread.confidence)} {shape}"
+    return " to ".join(map(percent, spread.quantiles))
 
 
 def axis_label(what: str, outcomes: Sequence[Outcome], *details: str) -> str:

@@ -75,13 +75,12 @@ def _runs(outcome: Outcome, probe: str, seed: int | None) -> Floats:
 
 def _plot_numbers(view: View, runs: dict[Outcome, Floats], spread: Spread, label: str) -> Figure:
     panels = Panels(view)
-    legends: dict[Axes, dict[str, Any]] = {axes: {} for axes in panels.axes}
     for axes, lines in panels.lines.items():
         for line in lines:
             (each,) = line.outcomes
-            legends[axes] |= draw_curve(axes, line, each.rounds, runs[each], spread, view.maths)
+            panels.legends[axes] |= draw_curve(axes, line, each.rounds, runs[each], spread, view.maths)
         rounds_axis(axes, [line.outcomes[0] for line in lines], bool(view.log))
-    return panels.finish("Round", label, legends)
+    return panels.finish("Round", label)
 
 
 def _plot_vectors(view: View, runs: dict[Outcome, Floats], label: str) -> Figure:
@@ -99,19 +98,17 @@ def _plot_vectors(view: View, runs: dict[Outcome, Floats], label: str) -> Figure
     numbers = _named(names, sizes)
     varied = varied_keys(view.entries)
     canvas = Canvas(view, [label_with(outcome.entry, varied) for outcome in runs], share_y=True)
-    legends: dict[Axes, dict[str, Any]] = {axes: {} for axes in canvas.axes}
-    notes: dict[Axes, dict[str, Any]] = {}
     for axes, (outcome, values) in zip(canvas.axes, means.items(), strict=True):
         for name, curve in zip(names[outcome], values, strict=True):
             if name in numbers:
                 look: Any = line_style(numbers[name], marker=len(curve) == 1) | {"linewidth": 1.1}
                 look["label"] = literal(name, view.maths)
-                (legends[axes][name],) = axes.plot(outcome.rounds, curve, **look)
+                (canvas.legends[axes][name],) = axes.plot(outcome.rounds, curve, **look)
         order = np.argsort(-sizes[outcome], kind="stable")
         if rest := [element for element in order if names[outcome][element] not in numbers]:
-            notes[axes] = {"others": _draw_crowd(axes, outcome, values[rest])}
+            canvas.notes[axes] = {"others": _draw_crowd(axes, outcome, values[rest])}
         rounds_axis(axes, [outcome], bool(view.log))
-    return canvas.finish("Round", label, legends, notes)
+    return canvas.finish("Round", label)
 
 
 def _element_names(outcome: Outcome, length: int) -> list[str]:

@@ -27,7 +27,7 @@ from mset_gym.results.outcome import CAPTIONS, Outcome
 from mset_gym.results.panels import MOST_PANELS
 from mset_gym.results.records import Entry
 from mset_gym.results.results import Results
-from mset_gym.results.statistics import has_enough_seeds
+from mset_gym.results.statistics import has_enough_seeds, percent
 
 # The page stays readable at any size. It says what it leaves out, which the saved results hold.
 _MOST_ROWS = 1_000
@@ -81,7 +81,7 @@ def write_report(
         results=results,
         setup=_setup(results),
         measure=CAPTIONS[kind],
-        level=f"{100 * confidence:g}%",
+        level=percent(confidence),
         summaries=summaries,
         figures=_figures(results, kind, confidence) if outcomes else {},
         tuning=_table(_tuning(results)),
@@ -157,7 +157,7 @@ def _summary(results: Results, kind: str, confidence: float) -> pd.DataFrame:
     table = pinning.spelled_out(results.summary(kind, confidence), results.entries)
     table = table.set_index("name", drop=False).loc[order]
     if "ends_on_best_set" in table:
-        table["ends_on_best_set"] = _percent(table["ends_on_best_set"])
+        table["ends_on_best_set"] = _shares(table["ends_on_best_set"])
     table = with_headings(table, kind, confidence)
     games = [results.entries[name].env_id for name in order]
     if len(set(games)) > 1:
@@ -166,7 +166,7 @@ def _summary(results: Results, kind: str, confidence: float) -> pd.DataFrame:
     return table
 
 
-def _percent(shares: Iterable[float]) -> list[str]:
+def _shares(shares: Iterable[float]) -> list[str]:
     return ["n/a" if np.isnan(share) else f"{100 * share:.3g}%" for share in shares]
 
 
@@ -195,7 +195,7 @@ def _paired(groups: list[list[Outcome]], kind: str, confidence: float) -> pd.Dat
     """Each pair's own interval, and a verdict from one that allows for all the page's pairs."""
     pairs, n_pairs = pairing.all_pairs(groups, kind, _LARGEST_GROUP), pairing.count_pairs(groups)
     table = pairing.paired_table(pairs, kind, confidence, chance=True)
-    chances = _percent(table["chance"])
+    chances = _shares(table["chance"])
     table = table.loc[:, :"high"]
     joint = pairing.paired_table(pairs, kind, confidence, among=n_pairs)
     if n_pairs > 1:

@@ -20,10 +20,10 @@ from mset_gym.results.outcome import CAPTIONS, COLUMNS, Outcome, Tally
 from mset_gym.results.palette import Palette
 from mset_gym.results.plotting import Plotting
 from mset_gym.results.records import REGRET_COLUMNS, WEAKER_COLUMNS, Entry, Failure, Run
-from mset_gym.results.statistics import checked_confidence
+from mset_gym.results.statistics import checked_confidence, percent
+from mset_gym.results.storage import Contents
 
 _PACKAGES = ("gymnasium", "numpy", "numba", "scipy", "pandas", "stable-baselines3", "torch")
-_LARGEST_GROUP = 100  # that `paired` compares in full, which takes 4,950 rows
 
 
 class Results(Plotting):
@@ -57,7 +57,7 @@ class Results(Plotting):
         self.failures = list(failures)
         self.settings = dict(settings)
         self.versions = dict(versions)
-        self._palette = Palette(list(self.entries.values()))
+        self._palette = Palette(self._listed)
 
     @classmethod
     def from_runs(
@@ -106,7 +106,7 @@ class Results(Plotting):
         """
         outcomes = own_curves.outcomes_of(table, sweep)
         entries = [outcome.entry for outcome in outcomes]
-        found = storage.Contents(entries, outcomes, [], {}, package_versions())
+        found = Contents(entries, outcomes, [], {}, package_versions())
         return cls(*combining.merge([found]))  # which fills in the settings
 
     @cached_property
@@ -182,9 +182,8 @@ class Results(Plotting):
         as "90%" for 0.9. Where a best fixed set is known, ends_on_best_set is the share of runs
         that played one in their last round.
         """
-        entries = list(self.entries.values())
         kind, confidence = self.measure(kind, confidence)
-        table = tables.summary_table(entries, self.outcomes, kind, confidence, quantiles)
+        table = tables.summary_table(self._listed, self.outcomes, kind, confidence, quantiles)
         return pinning.flagged(table, self.entries)
 
     def paired(
@@ -208,16 +207,8 @@ class Results(Plotting):
         chance, chance_low, chance_high, and tied (the share of seeds).
         """
         kind, confidence = self.measure(kind, confidence)
-        if name is not None and versus is not None:
-            pairs = [pairing.named_pair(self._outcome(name), self._outcome(versus))]
-        elif name is not None:
-            pairs = pairing.pairs_with(self._outcome(name), self._finished)
-        elif versus is not None:
-            others = pairing.pairs_with(self._outcome(versus), self._finished)
-            pairs = [pairing.Pair(pair.second, pair.first) for pair in others]
-        else:
-            groups = pairing.scored_groups(self._finished, kind)
-            pairs = pairing.all_pairs(groups, kind, _LARGEST_GROUP)
+        first, second = (None if each is None else self._outcome(each) for each in (name, versus))
+        pairs = pairing.chosen_pairs(first, second, self._finished, kind)
         table = pairing.paired_table(pairs, kind, confidence, chance=flag("chance", chance))
         return pinning.flagged(table, self.entries)
 
@@ -243,8 +234,7 @@ class Results(Plotting):
         There is a row for each line of `plot_sweep`: label, any other swept keys, points, seeds,
         exponent, low, high, factor. The fit is NaN on one point, or if a mean is not above 0.
         """
-        entries = list(self.entries.values())
-        table = exponent_table(entries, self.outcomes, key, *self.measure(kind, confidence))
+        table = exponent_table(self._listed, self.outcomes, key, *self.measure(kind, confidence))
         return pinning.flagged(table, self.entries).drop(columns="name")
 
     def select(
@@ -322,7 +312,7 @@ class Results(Plotting):
         """
         kind, confidence = self.measure(kind, confidence)
         look = self.caption(kind, confidence), positive("width", width), flag("math", math)
-        return latex.paper_table(self._contents.entries, self.outcomes, kind, confidence, *look)
+        return latex.paper_table(self._listed, self.outcomes, kind, confidence, *look)
 
     def measure(
         self, kind: str | None = None, confidence: float | None = None
@@ -350,7 +340,7 @@ class Results(Plotting):
         """What `summary` shows, in words. It says so if the intervals are for pinned rewards."""
         kind, confidence = self.measure(kind, confidence)
         caveat = pinning.caveat(self.entries.values())
-        return f"{CAPTIONS[kind]} at the horizon, with {100 * confidence:g}% intervals{caveat}"
+        return f"{CAPTIONS[kind]} at the horizon, with {percent(confidence)} intervals{caveat}"
 
     def __repr__(self) -> str:
         runs = sum(len(outcome.seeds) for outcome in self._finished)
@@ -361,6 +351,10 @@ class Results(Plotting):
         )
 
     @property
+    def _listed(self) -> list[Entry]:
+        return list(self.entries.values())
+
+    @property
     def _finished(self) -> list[Outcome]:
         return list(self.outcomes.values())
 
@@ -369,11 +363,8 @@ class Results(Plotting):
         return {name: each for name, each in self.outcomes.items() if len(each.period_ends)}
 
     @property
-    def _contents(self) -> storage.Contents:
-        entries = list(self.entries.values())
-        return storage.Contents(
-            entries, self._finished, self.failures, self.settings, self.versions
-        )
+    def _contents(self) -> Contents:
+        return Contents(self._listed, self._finished, self.failures, self.settings, self.versions)
 
     def _outcome(self, name: str) -> Outcome:
         if one_of("entry", name, self.entries) not in self.outcomes:

@@ -110,6 +110,11 @@ def checked_confidence(confidence: float) -> float:
     return float(confidence)
 
 
+def percent(level: float) -> str:
+    """A confidence or a quantile, such as "95%"."""
+    return f"{100 * level:.10g}%"
+
+
 def _by_seed(values: ArrayLike) -> Floats:
     values = np.asarray(values, dtype=np.float64, order="C")
     if values.ndim == 0 or values.size == 0:

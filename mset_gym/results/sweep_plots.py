@@ -37,29 +37,27 @@ def plot_sweep(view: View, key: str | None, spread: Spread, bounds: bool, fit: b
         check_sizes(key, sweeps.swept_values(entries, key))
     with users_style(view.ax):
         panels = Panels(view, key)
-        legends: dict[Axes, dict[str, Any]] = {axes: {} for axes in panels.axes}
-        notes: dict[Axes, dict[str, Any]] = {axes: {} for axes in panels.axes}
         for axes, lines in panels.lines.items():
             scale.apply(axes, view.maths)
             tracks = []
             for position, line in enumerate(lines):
                 if key not in line.outcomes[0].entry.swept:
-                    legends[axes] |= _draw_level(axes, line, view, spread)
+                    panels.legends[axes] |= _draw_level(axes, line, view, spread)
                     continue
                 points = [(scale.x(o.entry.swept[key]), o) for o in line.outcomes]
                 track = sorted(points, key=lambda point: point[0])
                 tracks.append((track, line.look["color"]))
                 law = power_law(line.outcomes, key, view.kind, spread.confidence) if fit else None
                 shift = scale.shift(position, len(lines))
-                legends[axes] |= _draw_finals(axes, line, track, view, spread, shift, law)
+                panels.legends[axes] |= _draw_finals(axes, line, track, view, spread, shift, law)
             if log or (log is None and (bounds or (scale.is_log and key in sweeps.SIZES))):
                 finals = (o.values(view.kind, -1) for line in lines for o in line.outcomes)
                 log_y(axes, [centre(values, spread)[0] for values in finals])
-            notes[axes] = overlays.along_sweep(axes, tracks, view.kind) if bounds else {}
+            panels.notes[axes] = overlays.along_sweep(axes, tracks, view.kind) if bounds else {}
             plain_log_ticks(axes.yaxis)
         what = f"{'Median final' if spread.quantiles else 'Final'} {CAPTIONS[view.kind].lower()}"
         y_label = axis_label(what, view.outcomes, spread_words(spread, "interval"))
-        return panels.finish(_x_label(view, key), y_label, legends, notes, is_shared=not fit)
+        return panels.finish(_x_label(view, key), y_label, is_shared=not fit)
 
 
 def _x_label(view: View, key: str) -> str:

@@ -10,7 +10,7 @@ from mset_gym.arrays import Floats, Ints
 from mset_gym.options import real
 from mset_gym.results.outcome import Outcome, shown_columns
 from mset_gym.results.records import Entry, Seeds
-from mset_gym.results.statistics import Estimate, estimate_mean
+from mset_gym.results.statistics import Estimate, estimate_mean, percent
 from mset_gym.results.sweeps import swept_keys
 
 
@@ -137,7 +137,7 @@ def checked_quantiles(quantiles: Iterable[float]) -> list[float]:
 def _quantile_columns(samples: Sequence[Floats], quantiles: Iterable[float]) -> dict[str, Floats]:
     """Columns such as "90%", given samples with a row for each seed."""
     return {
-        f"{100 * level:.10g}%": _joined(np.ravel(np.quantile(s, level, axis=0)) for s in samples)
+        percent(level): _joined(np.ravel(np.quantile(s, level, axis=0)) for s in samples)
         for level in checked_quantiles(quantiles)
     }
 

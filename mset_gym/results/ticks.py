@@ -16,7 +16,7 @@ def part_x_ticks(axes: Axes) -> float:
     locator = axis.get_major_locator()
     for bins in (3, 2, 1):
         if isinstance(locator, MaxNLocator) and _touch(axis, gap):
-            locator.set_params(nbins=bins)
+            locator.set_params(nbins=bins, steps=[1, 2, 3, 4, 5])
     if not _touch(axis, gap):
         return 0
     is_dense = len(_boxes(axis)) * 0.25 * axes.figure.dpi > axes.bbox.width

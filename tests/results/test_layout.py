@@ -98,6 +98,11 @@ def test_with_no_room_at_all_the_axes_keep_their_size():
     assert all(axes.bbox.height > 0.7 * figure.dpi for axes in figure.axes)
 
 
+def test_margins_that_cannot_be_moved_are_named():
+    with pytest.warns(UserWarning, match='give it layout="constrained"'):
+        LONGEST.plot(ax=Figure().add_axes((0, 0, 1, 1)))
+
+
 def test_a_legend_that_the_user_changed_outlasts_the_next_panel():
     left, middle, right = Figure((12, 3), layout="constrained").subplots(1, 3)
     for ax in (left, middle):

@@ -108,7 +108,7 @@ def test_names_are_drawn_as_they_are():
 
 
 def test_plots_add_to_given_axes():
-    figure = Figure()
+    figure = Figure(layout="constrained")
     ax = figure.subfigures(1, 2)[0].subplots()
     assert results_of("ab").plot(ax=ax, names="a") is figure
     results_of("c").plot(ax=ax)
