@@ -78,7 +78,8 @@ class Layout:
                 lacking = 0
             if lacking:
                 self._squeeze_legends()
-            if any(key.is_stretched for key in self._keys.values()):
+            is_slanted = max(map(part_x_ticks, self._panels))  # the axes may now be narrower
+            if is_slanted or any(key.is_stretched for key in self._keys.values()):
                 self._settle()  # for the labels of new ticks
             for axes in self._panels:
                 part_y_ticks(axes)

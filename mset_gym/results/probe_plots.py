@@ -78,7 +78,9 @@ def _plot_numbers(view: View, runs: dict[Outcome, Floats], spread: Spread, label
     for axes, lines in panels.lines.items():
         for line in lines:
             (each,) = line.outcomes
-            panels.legends[axes] |= draw_curve(axes, line, each.rounds, runs[each], spread, view.maths)
+            panels.legends[axes] |= draw_curve(
+                axes, line, each.rounds, runs[each], spread, view.maths
+            )
         rounds_axis(axes, [line.outcomes[0] for line in lines], bool(view.log))
     return panels.finish("Round", label)
 

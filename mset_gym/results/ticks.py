@@ -12,7 +12,7 @@ def part_x_ticks(axes: Axes) -> float:
     axis, gap = axes.xaxis, 2 * axes.figure.dpi / 72
     if not _touch(axis, gap):
         return 0
-    axis.set_minor_formatter(NullFormatter())
+    _drop_minor_labels(axis)
     locator = axis.get_major_locator()
     for bins in (3, 2, 1):
         if isinstance(locator, MaxNLocator) and _touch(axis, gap):
@@ -32,11 +32,19 @@ def part_y_ticks(axes: Axes) -> None:
     for subs in [(1, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)]:
         if not _touch(axis, 0):
             return
-        axis.set_minor_formatter(NullFormatter())
-        if axis.get_scale() == "log":
+        _drop_minor_labels(axis)
+        if isinstance(axis.get_major_locator(), LogLocator):
             axis.set_major_locator(LogLocator(subs=subs))
         elif isinstance(axis.get_major_locator(), FixedLocator):
             axes.set_yticks(axes.get_yticks()[::2])
+
+
+def _drop_minor_labels(axis: Any) -> None:
+    axis.set_minor_formatter(NullFormatter())
+    low, high = sorted(axis.get_view_interval())
+    # A short log axis may have had no others.
+    if isinstance(axis.get_major_locator(), LogLocator) and high < 5 * low:
+        axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5]))
 
 
 def _touch(axis: Any, gap: float) -> bool:
