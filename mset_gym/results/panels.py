@@ -63,8 +63,7 @@ class Line(NamedTuple):
 class Canvas:
     """A new figure with a panel for each of `titles`, or else the user's axes.
 
-    Lines already in those axes keep their places in the legend. It goes on with `legends`, and
-    ends with `notes`.
+    A legend lists the lines that were already in those axes, then `legends`, then `notes`.
     """
 
     def __init__(self, view: View, titles: Sequence[str], share_y: bool = False) -> None:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from mset_gym import Results
 from mset_gym.results.wrapping import wrap
-from synthetic_results import grid, probed, runs_of
+from synthetic_results import grid, probed, run, runs_of
 
 LABELS = ["Plain", "Fast", "OSMA-W", "uniform"]
 ENTRIES = grid(LABELS, {"horizon": [250, 500, 1000]}, n_arms=6)
@@ -96,6 +96,17 @@ def test_with_no_room_at_all_the_axes_keep_their_size():
         figure = drawn("fit fit", (3.25, 1.3))
     assert len(caught) == 1
     assert all(axes.bbox.height > 0.7 * figure.dpi for axes in figure.axes)
+
+
+def test_a_short_log_axis_keeps_some_labels():
+    ax = Figure((3.25, 1.3), layout="constrained").subplots()
+    entries = grid("a", {"horizon": [1000, 2000]})
+    runs = [run(entries[0], 0, 1100.0), run(entries[1], 0, 1900.0)]
+    Results.from_runs(entries, runs, [], {}).plot_sweep(ax=ax, log=True)
+    low, high = ax.get_ylim()
+    labels = [text for text in ax.get_yticklabels(which="both") if text.get_text()]
+    assert sum(low <= text.get_position()[1] <= high for text in labels) >= 2
+    assert_readable(ax.figure)
 
 
 def test_margins_that_cannot_be_moved_are_named():
