@@ -10,7 +10,7 @@ from mset_gym.arrays import Floats, Ints
 from mset_gym.options import real
 from mset_gym.results.outcome import Outcome, shown_columns
 from mset_gym.results.records import Entry, Seeds
-from mset_gym.results.statistics import Estimate, estimate_mean
+from mset_gym.results.statistics import Estimate, estimate_mean, percent
 from mset_gym.results.sweeps import swept_keys
 
 
@@ -49,11 +49,13 @@ def probe_table(outcomes: Sequence[Outcome], probe: str) -> pd.DataFrame:
 def tuning_table(entries: Iterable[Entry]) -> pd.DataFrame:
     """One row for each option that `tune` chose."""
     rows = [
-        (name, key, its["chosen"][key], grid, key in its["at_edge"], its["seeds"], its["kind"])
+        its
+        | {"name": name, "option": key, "chosen": its["chosen"][key], "grid": grid}
+        | {"at_edge": key in its["at_edge"], "tuned_at": its.get("tuned_at", {})}
         for name, its in ((entry.name, entry.tuning) for entry in entries if entry.tuning)
         for key, grid in its["grid"].items()
     ]
-    columns = ["name", "option", "chosen", "grid", "at_edge", "seeds", "kind"]
+    columns = ["name", "option", "chosen", "grid", "at_edge", "seeds", "kind", "tuned_at"]
     # As objects, so that a chosen 2 or None does not turn into 2.0 or NaN.
     return pd.DataFrame(rows, columns=columns, dtype=object).astype({"at_edge": bool})
 
@@ -135,7 +137,7 @@ def checked_quantiles(quantiles: Iterable[float]) -> list[float]:
 def _quantile_columns(samples: Sequence[Floats], quantiles: Iterable[float]) -> dict[str, Floats]:
     """Columns such as "90%", given samples with a row for each seed."""
     return {
-        f"{100 * level:.10g}%": _joined(np.ravel(np.quantile(s, level, axis=0)) for s in samples)
+        percent(level): _joined(np.ravel(np.quantile(s, level, axis=0)) for s in samples)
         for level in checked_quantiles(quantiles)
     }
 
