@@ -15,6 +15,7 @@ from mset_gym.results.outcome import Outcome
 from mset_gym.results.panels import GREY, MOST_PANELS, Canvas, Panels
 from mset_gym.results.plots import axis_label, draw_curve, rounds_axis, spread_words
 from mset_gym.results.plotting import Spread, View
+from mset_gym.results.sweeps import label_with, varied_keys
 
 _MOST_NAMED = 10
 _MOST_GREY = 100  # the rest are one shaded range
@@ -24,8 +25,14 @@ def plot_probe(view: View, probe: str | None, spread: Spread, seed: int | str | 
     """A line for each entry if the probe gives a number, and else one for each element."""
     probes = list(dict.fromkeys(name for outcome in view.outcomes for name in outcome.probes))
     if not probes:
-        raise ValueError("These entries have no probe.")
-    probe = one_of("probe", probes[0] if probe is None else probe, probes)
+        raise ValueError(
+            "These entries have no probe. Either `compare` was given no `probes`, or each gave"
+            ' None, as "marginals" does for an agent without a `marginals` method.'
+        )
+    try:
+        probe = one_of("probe", probes[0] if probe is None else probe, probes)
+    except ValueError as error:
+        raise ValueError(f"{error} A probe that gave only None is not recorded.") from None
     view = view._replace(outcomes=[each for each in view.outcomes if probe in each.probes])
     seeds = _chosen_seeds(view.outcomes, seed)
     runs = {outcome: _runs(outcome, probe, seeds[outcome]) for outcome in view.outcomes}
@@ -68,13 +75,14 @@ def _runs(outcome: Outcome, probe: str, seed: int | None) -> Floats:
 
 def _plot_numbers(view: View, runs: dict[Outcome, Floats], spread: Spread, label: str) -> Figure:
     panels = Panels(view)
-    legends: dict[Axes, dict[str, Any]] = {axes: {} for axes in panels.axes}
     for axes, lines in panels.lines.items():
         for line in lines:
             (each,) = line.outcomes
-            legends[axes] |= draw_curve(axes, line, each.rounds, runs[each], spread, view.maths)
+            panels.legends[axes] |= draw_curve(
+                axes, line, each.rounds, runs[each], spread, view.maths
+            )
         rounds_axis(axes, [line.outcomes[0] for line in lines], bool(view.log))
-    return panels.finish("Round", label, legends)
+    return panels.finish("Round", label)
 
 
 def _plot_vectors(view: View, runs: dict[Outcome, Floats], label: str) -> Figure:
@@ -90,20 +98,19 @@ def _plot_vectors(view: View, runs: dict[Outcome, Floats], label: str) -> Figure
         for o, its in means.items()
     }
     numbers = _named(names, sizes)
-    canvas = Canvas(view, [outcome.entry.name for outcome in runs], share_y=True)
-    legends: dict[Axes, dict[str, Any]] = {axes: {} for axes in canvas.axes}
-    notes: dict[Axes, dict[str, Any]] = {}
+    varied = varied_keys(view.entries)
+    canvas = Canvas(view, [label_with(outcome.entry, varied) for outcome in runs], share_y=True)
     for axes, (outcome, values) in zip(canvas.axes, means.items(), strict=True):
         for name, curve in zip(names[outcome], values, strict=True):
             if name in numbers:
                 look: Any = line_style(numbers[name], marker=len(curve) == 1) | {"linewidth": 1.1}
                 look["label"] = literal(name, view.maths)
-                (legends[axes][name],) = axes.plot(outcome.rounds, curve, **look)
+                (canvas.legends[axes][name],) = axes.plot(outcome.rounds, curve, **look)
         order = np.argsort(-sizes[outcome], kind="stable")
         if rest := [element for element in order if names[outcome][element] not in numbers]:
-            notes[axes] = {"others": _draw_crowd(axes, outcome, values[rest])}
+            canvas.notes[axes] = {"others": _draw_crowd(axes, outcome, values[rest])}
         rounds_axis(axes, [outcome], bool(view.log))
-    return canvas.finish("Round", label, legends, notes)
+    return canvas.finish("Round", label)
 
 
 def _element_names(outcome: Outcome, length: int) -> list[str]:
