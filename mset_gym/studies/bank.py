@@ -38,7 +38,7 @@ class Kind(NamedTuple):
         if callable(adversary):
             values = adversary(generator(f"bank {name}", 0), self.horizon, self.n_arms)
             starts = np.arange(self.blocks) * self.horizon // self.blocks
-            adversary = Table(np.asarray(values, np.float64), blocks=starts.tolist())
+            adversary = Table(values, blocks=starts.tolist())
         sizes = {"n_arms": self.n_arms, "m": self.m, "horizon": self.horizon}
         return {"adversary": adversary, "reward_seed": 0, **sizes}
 
@@ -50,7 +50,7 @@ def require_data() -> None:
 
 
 def _coins(rng: Generator, rounds: int, chances: Floats) -> Floats:
-    return 1.0 * (rng.random((rounds, chances.shape[-1])) < chances)
+    return (rng.random((rounds, chances.shape[-1])) < chances).astype(np.float64)
 
 
 def _progress(rounds: int) -> Floats:
