@@ -172,10 +172,11 @@ def test_a_run_ends_on_a_best_set_exactly_when_no_set_earns_more(env_id, rows, i
     totals = {arms: sum(exact_games.utility(utility, arms, row) for row in rows) for arms in sets}
     best = [arms for arms in sets if np.isclose(totals[arms], max(totals.values()))]
 
-    def playing(problem, seed, arms):
-        return Frozen(lambda seen: bits(arms if seen["progress"] else sets[-1], 5))
+    def playing(problem, seed, last):
+        return Frozen(lambda seen: bits(sets[last if seen["progress"] else -1], 5))
 
-    options = {"sweep": {"agent.arms": sets}, "adversary": rows, "m": 3, "seeds": 1, "workers": 1}
+    options = {"adversary": rows, "m": 3, "seeds": 1, "workers": 1}
+    options["sweep"] = {"agent.last": range(len(sets))}
     ends = mset_gym.compare({"a": (env_id, playing)}, **options).final["ends_on_best_set"]
     assert [arms for arms, is_best in zip(sets, ends, strict=True) if is_best] == best
     env.reset(seed=0)

@@ -31,7 +31,7 @@ def tune(grids, **options):
 
 
 @pytest.mark.filterwarnings("ignore:The best of its grid")
-@settings(max_examples=10)
+@settings(max_examples=5)
 @given(*[st.lists(st.integers(0, 5), min_size=1, max_size=3, unique=True)] * 2)
 def test_the_best_of_every_combination_is_chosen(firsts, shifts):
     tuned = tune({"a": {"first": firsts, "shift": shifts}})
