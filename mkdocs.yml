@@ -38,6 +38,7 @@ nav:
       - bibliography.md
   - Findings:
       - leaderboard.md
+      - tuned-rivals.md
       - measurements.md
       - mnl.md
       - cascade.md

@@ -2,7 +2,7 @@
 
     python examples/routing.py [HORIZON [SEEDS]]
 
-Over 20,000 trips, regret is about 15,800 for uniform play, 570 for `batched` and 300 for
+Over 20,000 trips, regret is about 15,800 for uniform play, 570 for `batched` and 66 for
 `thompson`.
 """
 

@@ -2,8 +2,8 @@
 
     python examples/slate.py [HORIZON [SEEDS]]
 
-Over 20,000 visits, regret is about 7,000 for uniform play, 2,200 for `ftpl`, and 320 for `batched`
-and `thompson`.
+Over 20,000 visits, regret is about 7,000 for uniform play, 2,200 for `ftpl`, 320 for `batched` and
+85 for `thompson`.
 """
 
 import sys

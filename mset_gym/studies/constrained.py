@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 
 from mset_gym import parts
 from mset_gym.agent_api.lookup import find_agent
+from mset_gym.results.exponents import fit_exponent
 from mset_gym.results.export import write_csv
 from mset_gym.results.figures import line_style, new_figure, save_figure, style
 from mset_gym.results.results import Results
 from mset_gym.results.statistics import estimate_mean
-from mset_gym.studies.growth import Bench, Measurement, Setting, fit_exponent, point_table
+from mset_gym.studies.growth import Bench, Measurement, Setting, point_table
 
 ENV_ID = "MSet-FBWF-v0"
 AGENTS = ("ftpl", "batched", "thompson", "uniform")

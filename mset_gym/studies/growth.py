@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from mset_gym.arrays import Floats
 from mset_gym.game.problem import Problem
 from mset_gym.game.setup import Setup
 from mset_gym.options import whole
 from mset_gym.results.results import Results
-from mset_gym.results.statistics import Estimate, estimate_mean
+from mset_gym.results.statistics import estimate_mean
 
 # Times 1/sqrt(T), about the narrowest gap searched. No agent can tell arms so close apart.
 _NARROWEST = 0.25
@@ -105,23 +104,6 @@ class Bench:
             **dict(zip(Setting._fields[2:], env_options, strict=True)),
         )
         return np.transpose([results.outcomes[n].values("pseudo", -1) for n in results.entries])
-
-
-def fit_exponent(sizes: ArrayLike, regrets: Sequence[Floats]) -> Estimate:
-    """The least-squares slope of log mean regret against log size, given each size's regrets.
-
-    Its 95% interval is over seeds. It is NaN for under two sizes, or if a mean regret is 0.
-    """
-    x = np.log(np.asarray(sizes, np.float64))
-    if len(x) < 2:
-        return Estimate(*np.full(3, np.nan))
-    by_seed = np.array(regrets, np.float64).T
-    means = by_seed.mean(axis=0)
-    means[means <= 0] = np.nan
-    x -= x.mean()
-    # The delta method: each seed's logs to first order about the means, which they average to.
-    logs = np.log(means) + by_seed / means - 1
-    return estimate_mean(logs @ x / (x @ x))
 
 
 def point_table(points: Sequence[Measurement]) -> pd.DataFrame:

@@ -15,11 +15,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mset_gym.arrays import Floats
+from mset_gym.results.exponents import fit_exponent
 from mset_gym.results.export import write_csv
 from mset_gym.results.figures import line_style, new_figure, save_figure, style
 from mset_gym.results.results import Results
 from mset_gym.results.statistics import Estimate, estimate_mean
-from mset_gym.studies.growth import Bench, Measurement, Setting, fit_exponent, point_table
+from mset_gym.studies.growth import Bench, Measurement, Setting, point_table
 
 FAMILY, WIDEST_GAP = "bernoulli", 1.0  # the paper's agents are slow to learn narrow gaps
 ARMS_PER_M = 2

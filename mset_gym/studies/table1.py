@@ -14,10 +14,11 @@ from mset_gym.adversaries.theorems import THEOREM_3, Bound
 from mset_gym.agent_api.lookup import reference_agents
 from mset_gym.game.bounds import bounds_for
 from mset_gym.game.problem import Needs
+from mset_gym.results.exponents import fit_exponent
 from mset_gym.results.export import write_csv
 from mset_gym.results.figures import line_style, new_figure, save_figure, style
 from mset_gym.results.results import Results
-from mset_gym.studies.growth import Bench, Measurement, Setting, fit_exponent, point_table
+from mset_gym.studies.growth import Bench, Measurement, Setting, point_table
 
 
 class Panel(NamedTuple):

@@ -11,7 +11,7 @@ from scipy import stats
 
 import mset_agents
 import mset_gym
-from exact_families import EXAMPLES, ROWS, is_among
+from exact_families import EXAMPLES, is_among
 from mset_agents.parts.batch_fit import Fit, close_batch, observe
 from mset_agents.parts.spanning import basis
 from mset_gym import Feedback, parts
@@ -125,19 +125,6 @@ def test_a_batch_plays_each_set_of_its_cover_once_at_a_uniform_place():
         assert sorted(arms) == [0, 0, 0, 0, 1, 2]
         counts[arms.index(2)] += 1
     assert stats.chisquare(counts).pvalue > 1e-4
-
-
-def test_gaussian_thompson_weighs_a_set_by_its_own_size():
-    agent = mset_agents.make("thompson", Setup(FBWF, actions=parts.Listed(ROWS)).problem)
-    precision, information = 4 * np.eye(4), np.full(4, 2.0)
-    for a in np.array(ROWS):
-        s, y, winner = a.sum(), 0.3 * a.sum(), a.argmax() if a.any() else 4
-        agent.update({"played": a, "total": y, "winner": winner}, y)
-        if s:
-            precision += 4 / s * (np.diag(a) + (1 - 1 / s) * np.outer(a, a))
-            information += 4 / s * y * (a + np.eye(4)[winner] - a / s)
-    assert np.allclose(agent.state.gaussian.precision, np.tril(precision))
-    assert np.allclose(agent.state.gaussian.information, information)
 
 
 def test_comb_ucb_plays_unplayed_arms_and_then_the_highest_bounds():

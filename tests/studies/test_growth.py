@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mset_gym
-from mset_gym.studies.growth import Bench, Setting, fit_exponent
+from mset_gym.results.exponents import fit_exponent
+from mset_gym.studies.growth import Bench, Setting
 
 compare = partial(mset_gym.compare, workers=1, progress=False)
 SIZES = np.array([10.0, 40, 160, 640])
