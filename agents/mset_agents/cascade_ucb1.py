@@ -18,7 +18,7 @@ class CascadeUCB1(CascadeAgent):
         order: "best-first", or "worst-first", which has more arms viewed.
     """
 
-    guarantee = "O(log T) when rewards are fixed, with one best set; none otherwise."
+    guarantee = "O(log T) when rewards are fixed; none otherwise."
 
     def marginals(self) -> Floats:
         """The chance that the next `act` plays each arm."""

@@ -15,7 +15,7 @@ class WinnerShare(Adaptive):
     """
 
     reads = (("winner", "winner_reward"),)
-    guarantee = "None. Under the sum utility, no agent can have one with this feedback."
+    guarantee = "None. Under the sum utility, no agent can have one here if m >= 3 and K >= 2m."
 
     @staticmethod
     @kernel
