@@ -10,6 +10,8 @@ from plain_python import interpreting
 
 # Small models and small matrices: more threads only fight the other test workers.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# So do more processes. A test that is about workers asks for them.
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 # Numba keeps millions of objects alive, and each full collection visits them all.
 gc.set_threshold(100_000)

@@ -28,7 +28,8 @@ class Runner:
 
     def runs(self, seeds: list[int]) -> Generator[Run | Failure, None, None]:
         """The outcome of each job on each seed, in any order."""
-        wanted = dict.fromkeys((job, seed) for seed in seeds for job in range(len(self._jobs)))
+        by_group = sorted(range(len(self._jobs)), key=lambda job: self._jobs[job].group)
+        wanted = dict.fromkeys((job, seed) for seed in seeds for job in by_group)
         if self._cache:
             yield from self._stored(self._cache, wanted)
         last: dict[Any, tuple[int, Run]] = {}

@@ -164,7 +164,7 @@ class _Attempt:
         return env.ending._replace(seconds=seconds)
 
     def _setup(self) -> Setup:
-        """A thread's tasks come seed by seed, so most can have the last one's instance."""
+        """A thread's tasks come by seed and group, so most can have the last one's instance."""
         if self._job.snapshot or not self._job.has_compiled_rewards:
             return Setup(self._game, **self._options)
         things = self._options | {"game": self._game}

@@ -36,3 +36,13 @@ def test_a_process_helps_only_where_kernels_are_cold_and_is_gone_afterwards(monk
     assert set(multiprocessing.active_children()) <= children
     assert expected.equals(warm)
     assert expected.equals(cold)
+
+
+def test_by_default_every_core_is_used(monkeypatch):
+    asked = []
+    monkeypatch.setattr("joblib.cpu_count", lambda: 7)
+    monkeypatch.setattr(
+        "mset_gym.runs.workers.compile_ahead", lambda *given: asked.append(given[2])
+    )
+    mset_gym.compare(ENTRIES, horizon=50)
+    assert asked == [7]
