@@ -1,5 +1,6 @@
 """An entry with all that is needed to run it on any seed."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -23,18 +24,17 @@ class Job(NamedTuple):
     Attributes:
         things: "game", "agent", "agent.OPTION", "probes" and the env's options, or words for
             outside ones.
-        point: the swept options of the agent, which only the caller needs.
         regrets: the kinds that were asked for and are known.
         group: equal for jobs that share their best sets in hindsight, seed for seed.
         has_compiled_rewards, has_compiled_agent: whether that part is kernels with no state
             between runs, which threads can run side by side.
         travels_whole: whether its snapshot holds no code but the suite's own learners.
         probes, probe_rows: the probes' names, and how often all runs together ask them.
+        trial: in `tune`, the options from its grid.
     """
 
     entry: Entry
     things: dict[str, Any]
-    point: dict[str, Any]
     snapshot: Snapshot | None
     checkpoints: Ints
     period_ends: Ints
@@ -45,6 +45,7 @@ class Job(NamedTuple):
     travels_whole: bool
     probes: tuple[str, ...]
     probe_rows: int = 0
+    trial: Mapping[str, Any] = {}
     suite: str = SUITE
 
     @property

@@ -70,7 +70,7 @@ class Planner:
                 raise ValueError(f"{label}: {key} is both in its grid and in the sweep")
             for point in points(sweep, lacking) if grid or not grids else ():
                 for trial in points([grid], ()):
-                    job = self._job(label, entry, point | trial, lacking)
+                    job = self._job(label, entry, point | trial, lacking)._replace(trial=trial)
                     if jobs.setdefault(job.entry.name, job) is not job:
                         raise ValueError(f"{job.entry.name!r} comes up twice; is a value repeated?")
         if self._probes and not any(job.probes for job in jobs.values()):
@@ -129,7 +129,6 @@ class Planner:
         return Job(
             replace(entry, tuning=record_of(choices, entry)) if choices else entry,
             things | sizes | {key: identity(thing) for key, thing in outside.items()},
-            {key: thing for key, thing in point.items() if key.startswith("agent.")},
             snapshot,
             checkpoints,
             Trace.blank(checkpoints, problem.n_arms).period_ends,

@@ -12,6 +12,7 @@ from mset_gym.results.records import Failure, Run
 from mset_gym.runs.job import Job
 from mset_gym.runs.tasks import Outcomes, perform
 
+LAST_DIGITS = 1e-10  # the share by which two machines' logarithms may differ
 _DIFFERS = (
     "{!r} gave other numbers on a worker than in this process. It may read a setting that the"
     " script made in a library, which is better made in the factory, or it may not follow its seed."
@@ -34,8 +35,7 @@ def as_if_here(outcomes: Outcomes, jobs: Sequence[Job], is_cluster: bool) -> Out
                 continue
             with killable():
                 _, ours = perform(task, job)
-            # Two machines' logarithms may differ in their last digits.
-            if key not in agrees and not agrees.setdefault(key, is_same(theirs, ours, 1e-10)):
+            if key not in agrees and not agrees.setdefault(key, is_same(theirs, ours, LAST_DIGITS)):
                 if is_cluster:
                     raise ValueError(
                         f"{_DIFFERS.format(job.entry.name)} If the cluster's machines round"

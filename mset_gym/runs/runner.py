@@ -10,7 +10,7 @@ from mset_gym.results.records import Failure, Run
 from mset_gym.runs.cache import RunCache
 from mset_gym.runs.cluster import run_on_dask
 from mset_gym.runs.job import Job
-from mset_gym.runs.replays import as_if_here, is_same
+from mset_gym.runs.replays import LAST_DIGITS, as_if_here, is_same
 from mset_gym.runs.scoring import scored
 from mset_gym.runs.tasks import Task
 from mset_gym.runs.workers import run_locally
@@ -47,7 +47,7 @@ class Runner:
         """State may hide in what cannot be copied. A replay here, without probes, shows it."""
         job = self._jobs[number]
         ((_, again),) = Runner([job._replace(probes=())], 1, None, None)._played([(0, run.seed)])
-        if is_same(run, again):
+        if is_same(run, again, LAST_DIGITS):
             return
         if self._cache:
             self._cache.forget(job.origin)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mset_gym.adversaries.table import Table
 from mset_gym.agent_api.compiled import as_player
 from mset_gym.agent_api.global_random import globals_seeded, reseed
 from mset_gym.agent_api.interfaces import Frozen, Learner
@@ -165,7 +166,8 @@ class _Attempt:
 
     def _setup(self) -> Setup:
         """A thread's tasks come by seed and group, so most can have the last one's instance."""
-        if self._job.snapshot or not self._job.has_compiled_rewards:
+        is_large = isinstance(self._options["adversary"], Table)  # and must not outlive the call
+        if is_large or self._job.snapshot or not self._job.has_compiled_rewards:
             return Setup(self._game, **self._options)
         things = self._options | {"game": self._game}
         key = {name: x if isinstance(x, str | int | float) else id(x) for name, x in things.items()}

@@ -96,7 +96,7 @@ class Tuning:
             for key, values in self._grids[label].items():
                 how = (_option(key) in edges, self.trials.seeds, kind, setting_of(best.entry))
                 by_point = tuned[label].setdefault(_option(key), ByPoint({}))
-                by_point.choices[where] = Choice(best.point[key], values, *how)
+                by_point.choices[where] = Choice(best.trial[key], values, *how)
             if results and edges:
                 verb = "is" if self._at_edge(best) else "ties with a value"
                 warnings.warn(
@@ -125,8 +125,8 @@ class Tuning:
         edges = []
         for key, values in self._grids[job.entry.label].items():
             sizes = [value for value in values if _is_a_size(value)]
-            is_among = len(sizes) > 1 and _is_a_size(job.point[key])
-            edges += [_option(key)] * (is_among and job.point[key] in (min(sizes), max(sizes)))
+            is_among = len(sizes) > 1 and _is_a_size(job.trial[key])
+            edges += [_option(key)] * (is_among and job.trial[key] in (min(sizes), max(sizes)))
         return edges
 
 

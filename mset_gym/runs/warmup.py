@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor
 
 from mset_gym.compiled.jit import NotCompiled, refusing_to_compile
 from mset_gym.runs.job import Job
@@ -25,10 +25,10 @@ def compile_ahead(tasks: Sequence[Task], jobs: Sequence[Job], workers: int) -> N
     cold = deque(brief for brief in briefs if not _is_compiled(*brief))
     if not (count := min(workers - 1, len(cold) // _WORTH_A_PROCESS)):
         return
-    pool = ProcessPoolExecutor(count)
+    pool = ProcessPoolExecutor(count, timeout=30)  # so that none outlives a caller that is killed
 
     def hand_over() -> None:
-        with suppress(IndexError, BrokenProcessPool, RuntimeError):  # none left, or no process
+        with suppress(Exception):  # None is left, or there is no process. The runs will compile it.
             while True:
                 pool.submit(perform, *cold.pop()).exception()
 

@@ -26,7 +26,9 @@ def test_only_what_is_in_no_cache_is_refused(tmp_path):
 
 def test_a_process_helps_only_where_kernels_are_cold_and_is_gone_afterwards(monkeypatch):
     pools, new_pool = [], warmup.ProcessPoolExecutor
-    monkeypatch.setattr(warmup, "ProcessPoolExecutor", lambda n: pools.append(n) or new_pool(n))
+    monkeypatch.setattr(
+        warmup, "ProcessPoolExecutor", lambda n, **_: pools.append(n) or new_pool(n)
+    )
     expected, warm = (mset_gym.compare(ENTRIES, horizon=500, workers=n).table for n in (1, 4))
     assert not pools
     children = set(multiprocessing.active_children())
