@@ -14,6 +14,7 @@ from mset_gym.game.setup import Setup
 from mset_gym.results.export import write_csv
 from mset_gym.results.results import Results
 from mset_gym.studies import bank
+from mset_gym.studies.bank.real import require_data
 
 # Each id's agent in the paper, and its option for the chance of a uniform set.
 PAPER_AGENTS = {
@@ -43,7 +44,7 @@ def run(
     Rates are tuned on a third as many seeds, and then every agent is scored on `seeds` others.
     """
     if halves is bank.HALVES:
-        bank.require_data()
+        require_data()
     table = pd.DataFrame(
         {"half": half, "table": name} | row
         for half, kinds in halves.items()
