@@ -27,19 +27,6 @@ def systematic(x, sets):
     return chances
 
 
-def layered(x, sets):
-    """Peel off the uniform distribution over the sets that still can be played, again and again."""
-    to_play, left, chances = x.copy(), 1.0, np.zeros(len(sets))
-    while left > 1e-9:
-        is_sure, is_spent = to_play > left - 1e-10, to_play < 1e-10
-        allowed = sets[:, is_sure].all(1) & ~sets[:, is_spent].any(1)
-        f, free = sets[allowed].mean(0), ~(is_sure | is_spent)
-        weight = min([left, *to_play[free] / f[free], *(left - to_play[free]) / (1 - f[free])])
-        chances += weight * allowed / allowed.sum()
-        to_play, left = to_play - weight * f, left - weight
-    return chances
-
-
 class Naive:
     """`chances()` gives each set's probability, and `update` takes an observation."""
 
@@ -193,68 +180,86 @@ class CombUCB(Naive):
 
 
 class Adaptive(Naive):
-    """It solves for each round's estimate at once, where the kernels solve for a batch's sum."""
+    """It keeps a batch's rounds, and works on all arms at once. `order` is that of its sampler."""
 
-    tracking, batch = False, ()
-    kappa, level_noise, contrast_noise = 1, 1e-30, 1e-30
-    baseline = variation = peak = evidence = 0
+    tracking, order, batch = False, slice(None), ()
+    baseline = share = level_noise = contrast_noise = bar = alarms = 0
+    evidence = sums = trends = wobbles = 0
+    prior = 4.5 + 45
 
     def chances(self):
-        return layered(self.x, self.sets)
-
-    def estimate(self, seen):
-        """The estimate of the forecast's errors, the excess, and the contrasts."""
-        a, m, leads = seen["played"], self.m, self.scores
-        if "sampled_arm" in seen:
-            arm = seen["sampled_arm"]
-            excess = seen["sampled_reward"].item() - leads[arm] - self.baseline
-            return np.eye(self.n_arms)[arm] * m * excess / self.x, excess, 0
-        total = seen["rewards"].sum() if "rewards" in seen else seen["total"].item()
-        excess = (total - a @ leads) / m - self.baseline
-        credits = seen["rewards"] if "rewards" in seen else self.credits(seen)
-        if credits is None:
-            return np.linalg.solve(self.moments(), a * m * excess), excess, 0
-        contrasts = a * (credits - leads - a @ (credits - leads) / m)
-        matrix = np.diag(self.x) + (self.kappa - 1) * self.moments() / m
-        return np.linalg.solve(matrix, contrasts + self.kappa * excess * a), excess, contrasts
+        return systematic(self.x[self.order], self.sets[:, self.order])
 
     def update(self, seen):
-        estimate, excess, contrasts = self.estimate(seen)
+        a, x = seen["played"], self.x
+        if "sampled_arm" in seen:
+            a, x = np.eye(self.n_arms)[seen["sampled_arm"]], x / self.m
+            total, credits = seen["sampled_reward"].item(), None
+        elif "rewards" in seen:
+            total, credits = seen["rewards"].sum(), seen["rewards"]
+        else:
+            total, credits = seen["total"].item(), self.credits(seen)
+        level, contrasts = total - a @ (self.scores + self.baseline), 0 * a
+        if has_contrasts := credits is not None and self.m > 1:
+            errors = a * (credits - self.scores)
+            contrasts = a * (errors - (errors.sum() - errors) / (self.m - 1))
         self.t += 1
-        self.baseline += max(1 / self.t, 0.025) * excess
+        self.baseline += max(1 / self.t, 0.035) * level / a.sum()
         if self.t == 1:
             return
-        self.level_noise += self.m * excess**2
-        self.contrast_noise += np.sum(np.square(contrasts)) / max(self.m - 1, 1)
-        self.batch = (*self.batch, estimate)
-        before, full = self.t - len(self.batch), max(self.n_arms // self.m, 8)
-        if len(self.batch) == np.clip(before // 2, full // 8, full):
-            self.kappa = np.clip(self.contrast_noise / self.level_noise, 0.01, 100)
-            self.level_noise *= 0.98
-            self.contrast_noise *= 0.98
-            self.step(sum(self.batch), len(self.batch))
+        self.level_noise += level**2
+        self.contrast_noise += contrasts @ contrasts / self.m
+        k = self.share
+        score, gain = k * contrasts + (1 - k) * (a - x) * level, k * a + (1 - k) * (a - x) ** 2
+        self.batch = (*self.batch, (score, gain))
+        if len(self.batch) > 0.12 * math.sqrt((self.t - len(self.batch)) * self.n_arms / self.m):
+            precisions = [1 / self.level_noise, 0]
+            if has_contrasts:
+                precisions[1] = 1 / max(self.contrast_noise, self.level_noise / (100 * self.m))
+            self.share, noise = precisions[1] / sum(precisions), 1 / sum(precisions) / (self.t - 1)
+            self.believe(*np.sum(self.batch, 0), noise, a.sum(), len(self.batch) / self.t)
+            self.decide(noise)
             self.batch = ()
 
-    def step(self, errors, length):
-        n_arms, m, x, share = self.n_arms, self.m, self.x, length / self.t
-        w, u = x * (1 - x), m * (1 - m / n_arms)
-        errors, common = errors - np.average(errors, weights=w), np.average(self.scores, weights=w)
-        leads, self.baseline = self.scores - common, self.baseline + common
-        self.evidence = np.minimum(self.evidence, 400) + length * w
-        self.scores = leads + w * errors / (60 + m + self.evidence)
-        self.variation = (1 - share) * self.variation + w**1.5 @ errors**2
-        self.peak = max((1 - share) * self.peak, *w * errors**2)
-        eta = 1 / math.sqrt(self.variation / (u * self.boldness**2) + self.peak / 1.9**2)
-
-        x = x + (1 if self.tracking else 0.07) * share * (m / n_arms - x)
-        duals, steps = (2 * x - 1) / np.sqrt(x * (1 - x)), eta * (errors + 2.4 * length * leads)
-        steps = np.where(steps * duals < 0, np.clip(steps, -0.65 / w**0.5, 0.65 / w**0.5), steps)
-        floor = self.exploration * math.sqrt(u / (n_arms * self.t))
-        floor = min(floor, min(m, n_arms - m) / (2 * n_arms))
-        self.project(
-            lambda duals: np.clip(0.5 + duals / (2 * np.sqrt(4 + duals**2)), floor, 1 - floor),
-            (1 - 0.6 * share) * duals + steps,
+    def believe(self, scores, gains, noise, size, share):
+        known, seen = self.evidence + self.prior, self.scores + scores / gains
+        evidence, sums = self.evidence + gains, self.sums + gains * seen
+        rates = 2 * gains / (known + 2 * gains)
+        steps = rates * (seen - sums / evidence - self.trends)
+        self.trends, self.wobbles = self.trends + steps, (1 - rates) ** 2 * self.wobbles + steps**2
+        by_chance = 3.3 * np.maximum(self.wobbles, 1.25 * noise / known)
+        excess = rates * np.maximum(self.trends**2 - by_chance, 0)
+        self.alarms += np.average(excess / by_chance, weights=gains)
+        self.drift = drift = (2 if self.tracking else 0.012) + 9 * self.alarms**2 / (
+            self.alarms**2 + 0.45**2
         )
+        widening = 3 * np.average(excess, weights=gains) + share * drift * noise / self.prior
+        self.evidence = (1 - 0.3 * share) * noise / (noise / evidence + widening)
+        self.sums, self.alarms = self.evidence * sums / evidence, (1 - share) * self.alarms
+
+        weights = self.evidence / (self.evidence + self.prior)
+        mean = np.average(sums / evidence, weights=weights)
+        self.scores = weights * sums / evidence + (1 - weights) * mean
+        squares = (self.scores - mean) ** 2
+        spread = (squares.sum() + noise / 45) / (weights.sum() + 1)
+        spread = np.clip(np.average(squares, weights=self.x) / 4, spread, 3 * spread)
+        self.prior = 4.5 + noise / max(spread, self.level_noise / (self.t - 1) / size / 100)
+
+    def decide(self, noise):
+        n_arms, m, above = self.n_arms, self.m, self.scores - self.bar
+        scales = self.boldness * np.sqrt((self.evidence + self.prior) / noise)
+        is_suspect = np.sign(above + 8 * self.trends) != np.sign(above)
+        scales = np.where(is_suspect, np.minimum(scales, 2.4 / abs(above)), scales)
+        floor = self.exploration * math.sqrt(m * (1 - m / n_arms) / (n_arms * self.t))
+        floor = min(floor * (1 + 15 * self.drift), min(m, n_arms - m) / (2 * n_arms))
+        tail = 0.45 * (n_arms / min(m, n_arms - m)) ** 0.25
+
+        def marginals(bar):
+            z = scales * (self.scores - bar)
+            return 0.5 + (0.5 - floor) * np.sin(np.arctan((z + tail * z**3) / 2))
+
+        self.bar = root(lambda bar: marginals(bar).sum() - m, -10, 10)
+        self.x = marginals(self.bar)
 
 
 class WinnerShare(Adaptive):

@@ -5,81 +5,66 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mset_agents.parts.centred import Estimator, close_batch, observe
-from mset_agents.parts.layers import Layers, decompose, draw_layered
-from mset_agents.parts.projections import Point, projection
+from mset_agents.parts.leads import Belief, absorb, drift_of, forget, shrink
+from mset_agents.parts.projections import balancing, sums_of
 from mset_agents.parts.ranges import rate
 from mset_agents.parts.records import Record, record
+from mset_agents.parts.residuals import Residuals, close_batch, observe
+from mset_agents.parts.shuffled import Shuffled, draw_shuffled, lay_out
 from mset_gym import CompiledAgent, Problem, kernel
 from mset_gym.agent_api.compiled import AnyFeedback
 from mset_gym.arrays import Floats, Ints, Keys
 from mset_gym.options import flag
 
-# Fitted on half of the bank in mset_gym/studies/bank.py: see docs/tuned-rivals.md.
-_BOLDNESS, _TRACKING_BOLDNESS, _EXPLORATION = 4.0, 8.0, 0.15
-_MIXING, _FADING = 0.07, 0.6  # over t: the shares by which x nears uniform, and the duals shrink
-_LEAD_WEIGHT, _LEAD_PRIOR, _LEAD_MEMORY = 2.4, 60.0, 400.0  # the last two count rounds of w = 1
-_LONGEST_NOISE_STEP, _LONGEST_RETURN = 1.9, 0.65  # in the local norm
-_LEAST_VARIATION, _LEAST_FLOOR = 1e-30, 1e-8
+# Fitted on half of the bank in mset_gym/studies/bank: see docs/tuned-rivals.md.
+_BOLDNESS, _EXPLORATION = 2.0, 0.01
+_DRIFT, _TRACKING_DRIFT = 0.012, 2.0
+_DRIFT_EXPLORATION = 15.0
+_TAIL = 0.45  # the weight of z^3 in the link, which grows with K/m as more arms share the tail
+_FORESIGHT, _SUSPECT_Z = 8.0, 2.4  # a suspect's trend, times the first, would cross the bar
+_BATCH = 0.12  # a batch has about this times sqrt(t K / m) rounds
+_LEAST_FLOOR = 1e-8
 
 
 class State(NamedTuple):
     """All that `Adaptive` keeps.
 
     Attributes:
-        tally: the rounds so far, those at which this batch began and will end, V and Z.
-        evidence: each arm's sum of w over the rounds that its lead is an average of.
+        tally: the rounds so far, those at which this batch began and will end, the bar, and
+            whether `sampler` has the present marginals.
+        scales: the factor from each arm's lead over the bar to its z.
+        slopes: scratch.
     """
 
     boldness: float
     exploration: float
-    mixing: float
+    drift: float
+    tail: float
     tally: Record
-    point: Point
-    layers: Layers
-    estimator: Estimator
-    evidence: Floats
-
-
-def _dual_of(x: float) -> float:
-    """The gradient of the regulariser, -2 sqrt(x (1 - x))."""
-    return (2 * x - 1) / math.sqrt(x * (1 - x))
-
-
-@kernel
-def _link(dual: float, guess: float) -> tuple[float, float]:
-    """The inverse of `_dual_of`, and its slope."""
-    root = 1 / math.sqrt(4 + dual * dual)
-    return 0.5 + 0.5 * dual * root, 2 * root * root * root
-
-
-def _batch_after(t: int, n_arms: int, m: int) -> int:
-    """The rounds in the next batch: K/m, or 8 if that is more. The first few are shorter."""
-    full = max(n_arms // m, 8)
-    return min(full, max(t // 2, full // 8))
-
-
-_dual, _batch_length, _project = kernel(_dual_of), kernel(_batch_after), projection(_link)
+    marginals: Floats
+    scales: Floats
+    slopes: Floats
+    belief: Belief
+    batch: Residuals
+    sampler: Shuffled
 
 
 class Adaptive(CompiledAgent):
-    """Mirror ascent whose rates follow the noise it meets. It needs no T. O(m log K) a round.
+    """Plays each arm about as often as it may be among the best, and notices when rewards change.
 
-    It keeps marginals x under the regulariser -2 sum sqrt(w_i), where w = x (1 - x), and holds them
-    for batches of K/m rounds. Each arm has a running average of its lead over the others. A step
-    follows those leads and g, an unbiased estimate of their errors in the batch.
+    It keeps a Gaussian belief about each arm's lead over the others. With z the number of standard
+    deviations by which a lead passes a bar, times `boldness`, the arm's marginal is an S-shaped
+    function of z whose tails fall like z^-6. The bar makes the marginals sum to m. An arm whose
+    recent surprises point across the bar is played, or left out, more often until that is settled.
 
-    V sums the variation sum w_i^(3/2) g_i^2, Z is the largest w_i g_i^2, and both fade like 1/t.
-    With u = m (1 - m/K), the rate is 1 / sqrt(V / (u boldness^2) + Z / 1.9^2), and in round t,
-    x stays at least exploration sqrt(u / (Kt)) away from 0 and 1.
-
-    It reads `chosen` only under the no-purchase law, and beside any other uses the total alone.
+    It needs neither T nor the scale of the rewards, and costs O(m log K) a round on average. It
+    reads `chosen` only under the no-purchase law, and beside any other uses the total alone.
 
     Args:
-        tracking: follow a best set that changes, at some cost when it does not. Round t then
-            moves x a share 1/t of the way to uniform, not 0.07/t, and `boldness` starts higher.
-        boldness: the factor in the rate; by default 4, or 8 with `tracking`.
-        exploration: the factor in the distance from 0 and 1; by default 0.15.
+        tracking: expect the best set to change, and do not wait for signs of it.
+        boldness: the factor on z; by default 2.
+        exploration: in round t, marginals stay at least this times sqrt(m (1 - m/K) / (Kt)) away
+            from 0 and 1, and further while rewards drift; by default 0.01.
     """
 
     reads: ClassVar[tuple[tuple[str, ...], ...]] = (
@@ -103,98 +88,92 @@ class Adaptive(CompiledAgent):
     ) -> None:
         super().__init__(problem, seed)
         n_arms, m = problem.n_arms, problem.m
-        tracking = flag("tracking", tracking)
-        usual = _TRACKING_BOLDNESS if tracking else _BOLDNESS
-        boldness = rate("boldness", boldness, usual, high=1e6)
-        exploration = rate("exploration", exploration, _EXPLORATION)
-        spread, first_end = math.sqrt(m * (1 - m / n_arms)), 1 + _batch_after(1, n_arms, m)
         self.state = State(
-            boldness=boldness * spread,
-            exploration=exploration * spread,
-            mixing=1.0 if tracking else _MIXING,
-            tally=record(rounds=0, began=1, ends=first_end, variation=0, peak=0),
-            point=Point.uniform(n_arms, m, _dual_of(m / n_arms)),
-            layers=Layers.uniform(n_arms, m),
-            estimator=Estimator.blank(problem),
-            evidence=np.zeros(n_arms),
+            boldness=rate("boldness", boldness, _BOLDNESS, high=1e6),
+            exploration=rate("exploration", exploration, _EXPLORATION),
+            drift=_TRACKING_DRIFT if flag("tracking", tracking) else _DRIFT,
+            tail=_TAIL * (n_arms / min(m, n_arms - m)) ** 0.25,
+            tally=record(rounds=0, began=1, ends=_end_of(1, n_arms, m), bar=0, is_laid_out=0),
+            marginals=np.full(n_arms, m / n_arms),
+            scales=np.zeros(n_arms),
+            slopes=np.zeros(n_arms),
+            belief=Belief.blank(n_arms),
+            batch=Residuals.blank(problem),
+            sampler=Shuffled.blank(n_arms, m),
         )
 
     def marginals(self) -> Floats:
         """The chance that the next `act` plays each arm."""
-        return self.state.point.marginals.copy()
+        return self.state.marginals.copy()
 
     @staticmethod
     @kernel
     def choose(state: State, stream: Keys, arms: Ints) -> None:
-        draw_layered(state.layers, stream, arms)
+        if not state.tally[0].is_laid_out:
+            lay_out(state.sampler, state.marginals, stream)
+            state.tally[0].is_laid_out = 1
+        draw_shuffled(state.sampler, stream, arms)
 
     @staticmethod
     @kernel
     def learn(state: State, feedback: AnyFeedback) -> None:
         tally = state.tally[0]
         tally.rounds += 1
-        observe(state.estimator, feedback, tally.rounds)
+        observe(state.batch, feedback, state.belief.leads, tally.rounds)
         if tally.rounds == tally.ends:
             _end_batch(state, len(feedback.arms))
 
 
+def _end_of(t: float, n_arms: int, m: int) -> float:
+    """The last round of the batch that follows round t."""
+    return t + 1 + math.floor(_BATCH * math.sqrt(t * n_arms / m))
+
+
+_batch_end = kernel(_end_of)
+
+
 @kernel
 def _end_batch(state: State, m: int) -> None:
-    point, tally, n_arms = state.point, state.tally[0], len(state.point.marginals)
+    tally, belief, batch, n_arms = state.tally[0], state.belief, state.batch, len(state.marginals)
     t, length = tally.rounds, tally.rounds - tally.began
-    close_batch(state.estimator, state.layers, point.marginals)
-    _centre(state.estimator, point.marginals)
-    _step(state, _rate(state, 1 - length / t), length, m)
+    noise, reward_noise = close_batch(batch, state.marginals, m, length, t)
+    jump = absorb(belief, batch.scores, batch.evidence, noise)
+    drift = state.drift + drift_of(belief)
+    forget(belief, jump, drift, length / t)
+    shrink(belief, noise, reward_noise, state.marginals, m)
 
-    floor = max(state.exploration / math.sqrt(n_arms * t), _LEAST_FLOOR)
-    low = _dual(min(floor, min(m, n_arms - m) / (2 * n_arms)))
-    _project(point, m, low, -low)
-    decompose(state.layers, point.marginals, m)
-    tally.began, tally.ends = t, t + _batch_length(int(t), n_arms, m)
-
-
-@kernel
-def _centre(estimator: Estimator, marginals: Floats) -> None:
-    """Take out of the errors and the leads the common part, which the projection would undo."""
-    weights = error = lead = 0.0
-    for arm, x in enumerate(marginals):
-        weights += x * (1 - x)
-        error += x * (1 - x) * estimator.errors[arm]
-        lead += x * (1 - x) * estimator.leads[arm]
-    error, lead = error / weights, lead / weights
-    for arm in range(len(marginals)):
-        estimator.errors[arm] -= error
-        estimator.leads[arm] -= lead
-    estimator.tally[0].baseline += lead
+    _set_scales(state, noise)
+    # Leads are only measured against each other, so under drift they need more links to the rest.
+    floor = state.exploration * (1 + _DRIFT_EXPLORATION * drift)
+    floor = max(floor * math.sqrt(m * (1 - m / n_arms) / (n_arms * t)), _LEAST_FLOOR)
+    floor = min(floor, min(m, n_arms - m) / (2 * n_arms))
+    unit = math.sqrt(noise / belief.tally[0].prior)
+    tally.bar -= unit * _balance(m, state, unit, floor)
+    tally.began, tally.ends, tally.is_laid_out = t, _batch_end(t, n_arms, m), 0
 
 
 @kernel
-def _rate(state: State, kept: float) -> float:
-    """Add the batch to V and Z, of which a share `kept` remains, and return the learning rate."""
-    tally = state.tally[0]
-    variation, peak = kept * tally.variation, kept * tally.peak
-    for arm, x in enumerate(state.point.marginals):
-        weight, error = x * (1 - x), state.estimator.errors[arm]
-        variation += math.sqrt(weight) * (weight * error * error)
-        peak = max(peak, weight * error * error)
-    tally.variation, tally.peak = variation, peak
-    relative = state.boldness / _LONGEST_NOISE_STEP
-    return state.boldness / math.sqrt(max(variation + relative * relative * peak, _LEAST_VARIATION))
+def _set_scales(state: State, noise: float) -> None:
+    belief, bar = state.belief, state.tally[0].bar
+    prior, factor = belief.tally[0].prior, state.boldness / math.sqrt(noise)
+    for arm in range(len(state.scales)):
+        scale, above = factor * math.sqrt(belief.evidence[arm] + prior), belief.leads[arm] - bar
+        is_suspect = above * (above + _FORESIGHT * belief.trends[arm]) < 0
+        state.scales[arm] = min(scale, _SUSPECT_Z / abs(above)) if is_suspect else scale
 
 
 @kernel
-def _step(state: State, eta: float, length: float, m: int) -> None:
-    """Move the duals and the leads by a batch of this length, and clear its errors."""
-    errors, leads = state.estimator.errors, state.estimator.leads
-    share, uniform = length / state.tally[0].rounds, m / len(leads)
-    prior = _LEAD_PRIOR + m  # under m/2, the leads' errors would feed on each other
-    for arm, x in enumerate(state.point.marginals):
-        weight, dual = x * (1 - x), _dual(x + state.mixing * share * (uniform - x))
-        step = eta * (errors[arm] + _LEAD_WEIGHT * length * leads[arm])
-        # One lucky reward must not throw an arm from far out to the other end.
-        longest = _LONGEST_RETURN / math.sqrt(weight)
-        step = min(max(step, -longest), longest) if step * dual < 0 else step
-        state.point.duals[arm] = (1 - _FADING * share) * dual + step
-        evidence = state.evidence[arm] = min(state.evidence[arm], _LEAD_MEMORY) + length * weight
-        lead = leads[arm] + weight * errors[arm] / (prior + evidence)
-        leads[arm], errors[arm] = min(max(lead, -1.0), 1.0), 0.0
+def _set_marginals(shift: float, state: State, unit: float, floor: float) -> tuple[float, float]:
+    """Set them for a bar that is `shift` units lower. Return their sum, and its slope in that."""
+    leads, bar = state.belief.leads, state.tally[0].bar
+    for arm in range(len(leads)):
+        z = (leads[arm] - bar + shift * unit) * state.scales[arm]
+        curved = z * (1 + state.tail * z * z)
+        root = 1 / math.sqrt(4 + curved * curved)
+        state.marginals[arm] = 0.5 + (0.5 - floor) * curved * root
+        state.slopes[arm] = root * root * root * (1 + 3 * state.tail * z * z) * state.scales[arm]
+    total, slope = sums_of(state.marginals, state.slopes)
+    return total, slope * 4 * (0.5 - floor) * unit
+
+
+_balance = balancing(_set_marginals)

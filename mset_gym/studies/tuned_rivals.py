@@ -25,6 +25,7 @@ PAPER_AGENTS = {
 }
 _MOST_EXP2_ARMS = 64  # past this, tuning it would take longer than all the rest
 _MANY_ARMS = 500  # from here on, runs are slow and differ little, so they get fewer seeds
+_LEAST_RATIO = 0.2  # in a geometric mean, which one regret near 0 would otherwise decide
 _WIDE_SCAN = tuple(3.0**power for power in range(-1, 8))
 _MIXING_SCAN = (1 / 30, 1 / 10, 1 / 3, 1, 3)
 _FINE_SCAN = (1 / 3, 3**-0.5, 1, 3**0.5, 3)
@@ -107,7 +108,8 @@ def _tuned(regrets: Regrets, rates: dict[str, float], mixing: str | None) -> dic
 def _summary(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {"agent": agent, "half": half, "env_id": env_id, "tables": len(ratios)}
-        | {"geometric_mean": gmean(ratios), "worst": ratios.max(), "worst_on": ratios.idxmax()}
+        | {"geometric_mean": gmean(ratios.clip(lower=_LEAST_RATIO))}
+        | {"worst": ratios.max(), "worst_on": ratios.idxmax()}
         for agent in ("adaptive", "tracking")
         for (half, env_id), rows in table.groupby(["half", "env_id"], sort=False)
         if len(ratios := rows.set_index("table")[f"{agent} ratio"].dropna())

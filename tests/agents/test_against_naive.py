@@ -21,10 +21,10 @@ from agent_cases import (
     started,
 )
 from mset_agents.parts import Point
-from mset_agents.parts.centred import close_batch
+from mset_agents.parts.residuals import close_batch
 from mset_gym import GAMES, parts
 from plain_python import interpreting
-from playing import FBWF
+from playing import FBWF, SEMI
 
 BOLD = {
     "adaptive": {"boldness": 3.3, "exploration": 0.4},
@@ -50,9 +50,9 @@ def game_options(env_id, n_arms=5):
     return revenues | {"no_purchase": 0.7} if env_id in (MNL, NO_PURCHASE) else {}
 
 
-def trained(name, env_id, options, n_arms=5, m=3, rounds=30):
+def trained(name, env_id, options, n_arms=5, m=3, rounds=30, **rewards):
     """The agent and its naive twin, both taught the same rounds, which the agent chose."""
-    rewards = {"adversary": "uniform", "adversary_kwargs": {"gap": 0.4}}
+    rewards = rewards or {"adversary": "uniform", "adversary_kwargs": {"gap": 0.4}}
     sizes = {"n_arms": n_arms, "m": m, **game_options(env_id, n_arms)}
     with interpreting():
         env, agent = started(name, env_id, options, **sizes, **rewards)
@@ -106,7 +106,11 @@ def estimates(agent, naive, env_id, rewards):
 def test_state_and_sets_follow_the_naive_agent(name, env_id, options, n_arms, m):
     agent, naive = trained(name, env_id, options, n_arms, m, rounds=4 if name == "hybrid" else 20)
     state = agent.state
-    if point_of(agent):
+    if hasattr(state, "sampler"):
+        assert agent.marginals() == pytest.approx(naive.x, abs=1e-7)
+        agent.act()
+        naive.order = agent.state.sampler.order
+    elif point_of(agent):
         assert point_of(agent).marginals == pytest.approx(naive.x, abs=1e-7)
     elif name in ("osma", "osma-w"):
         weights = np.exp(learned(agent)[0])
@@ -161,16 +165,33 @@ def test_lemma_1(m, rewards, interpreted):
 
 @pytest.mark.parametrize("m", [1, 2, 4])
 @pytest.mark.parametrize("env_id", [env_id for name, env_id in DISTINCT if name == "adaptive"])
-def test_adaptive_estimates_the_errors_of_its_forecast(env_id, m, interpreted):
+def test_the_scores_of_adaptive_vanish_at_the_true_leads(env_id, m, interpreted):
+    """That holds whatever the baseline, and each score falls with its lead by the evidence."""
     agent, naive = trained("adaptive", env_id, BOLD["adaptive"], m=m, rounds=13)
-    estimator, mean = agent.state.estimator, 0
-    assert not estimator.errors.any()  # a batch has just ended
-    estimator.leads[:] = [0.3, 0.1, -0.4, 0, 0.2]
-    for chance, twin in taught(agent, naive, env_id, REWARDS):
-        close_batch(twin.state.estimator, twin.state.layers, twin.marginals())
-        mean += chance * twin.state.estimator.errors
-    forecast = estimator.tally[0]["baseline"] + estimator.leads
-    assert mean == pytest.approx(REWARDS - forecast, abs=1e-6)
+    while agent.state.batch.evidence.any():
+        agent.update(next(outcomes(env_id, np.arange(m), REWARDS, **game_options(env_id)))[1], 0.0)
+    agent.state.tally[0]["ends"] = np.inf
+    naive.x = agent.marginals()
+
+    def expected(leads):
+        agent.state.belief.leads[:], means = leads, 0
+        for chance, twin in taught(agent, naive, env_id, REWARDS):
+            close_batch(twin.state.batch, naive.x, m, 1, 99)
+            means += chance * np.array([twin.state.batch.scores, twin.state.batch.evidence])
+        return means
+
+    scores, evidence = expected(REWARDS - 0.3)
+    assert scores == pytest.approx(0, abs=1e-9)
+    for arm, step in enumerate(np.eye(5)):
+        assert expected(REWARDS - 0.3 - step)[0][arm] == pytest.approx(evidence[arm], abs=1e-9)
+
+
+@pytest.mark.parametrize("env_id", [SEMI, FBWF])
+def test_adaptive_follows_the_naive_agent_through_a_change(env_id):
+    change = {"adversary": "blocks", "adversary_kwargs": {"gap": 0.8}, "horizon": 1500}
+    agent, naive = trained("adaptive", env_id, BOLD["adaptive"], rounds=1500, **change)
+    assert naive.alarms > 0
+    assert agent.marginals() == pytest.approx(naive.x, abs=1e-6)
 
 
 def test_tsallis_w_estimates_the_softmax_weights_of_binary_rewards(interpreted):

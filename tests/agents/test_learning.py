@@ -193,14 +193,16 @@ def test_adaptive_learns_a_large_catalogue_where_osma_w_does_not():
 
 
 @pytest.mark.parametrize(("name", "env_id"), [("adaptive", FBWF), ("winner-share", WINNER)])
-def test_the_marginals_of_adaptive_move_once_in_k_over_m_rounds(name, env_id, interpreted):
+def test_the_marginals_of_adaptive_move_in_batches_that_grow_like_root_t(name, env_id, interpreted):
     env, agent = started(name, env_id, n_arms=40, m=2)
     marginals = [agent.marginals()]
     for _ in range(100):
         step_through(env, agent, 1)
         marginals.append(agent.marginals())
     moves = np.flatnonzero(np.diff(marginals, axis=0).any(1)) + 1
-    assert moves.tolist() == [3, 5, 7, 10, 15, 22, 33, 49, 69, 89]
+    assert moves[0] == 2
+    assert moves[-1] > 94
+    assert np.diff(moves).tolist() == (1 + np.floor(0.12 * np.sqrt(20 * moves[:-1]))).tolist()
 
 
 def test_adaptive_does_not_depend_on_the_scale_of_the_rewards():

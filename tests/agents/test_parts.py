@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from agent_cases import call, new_stream, play
-from mset_agents import adaptive, hybrid
-from mset_agents.parts import dense, layers, product, ranking, subsets, systematic, tsallis
+from mset_agents import hybrid
+from mset_agents.parts import dense, product, ranking, shuffled, subsets, systematic, tsallis
 from mset_agents.parts.projections import Point, scale_and_cap
-from naive_agents import all_sets, layered
+from naive_agents import all_sets
 from playing import FULL, RANDOM_ARM
 
 
@@ -72,10 +72,6 @@ def _project_tsallis(point, m, low, high):
     tsallis._project(point, m, low, high)
 
 
-def _project_adaptive(point, m, low, high):
-    adaptive._project(point, m, low, high)
-
-
 def _project_hybrid(point, m, low, high):
     hybrid._project(point, m, low, high, 0.7)
 
@@ -84,7 +80,6 @@ def _project_hybrid(point, m, low, high):
     ("project", "low", "high", "dual_of"),
     [
         (_project_tsallis, -100.0, -1.0, lambda x: -(x**-0.5)),
-        (_project_adaptive, -100.0, 100.0, lambda x: (2 * x - 1) / np.sqrt(x * (1 - x))),
         (_project_hybrid, -1e50, 10.0, lambda x: -0.5 / np.sqrt(x) - 0.7 * np.log1p(-x)),
     ],
 )
@@ -149,19 +144,19 @@ def test_selecting_and_sorting(case):
     assert x[order] == pytest.approx(np.sort(x)[::-1], rel=1e-11, abs=0)
 
 
-@given(scored_arms(most_arms=8, reach=3.0), st.sampled_from([(0.0, 1.0), (1.0, -0.1), (1.0, 9.0)]))
-def test_layers_solve_with_their_second_moments(case, weights):
+@given(scored_arms(most_arms=70), st.integers(0, 2**64 - 1))
+def test_a_shuffled_draw_is_a_systematic_one_in_the_new_order(case, key):
     scores, m = case
-    x = 0.99 * marginals_from(scores, m) + 0.01 * m / len(scores)
-    sets = all_sets(len(x), m)
-    chances = layered(x, sets)
-    assert chances @ sets == pytest.approx(x, abs=1e-8)
-    matrix = weights[0] * np.diag(x) + weights[1] * (sets.T * chances @ sets)
-    laid_out, vector = layers.Layers.uniform(len(x), m), np.cos(np.arange(len(x)))
-    expected = np.linalg.solve(matrix, vector)
-    call(layers.decompose, laid_out, x, m)
-    call(layers.solve, laid_out, x, *weights, vector)
-    assert vector == pytest.approx(expected, rel=1e-5, abs=1e-5)
+    x, sampler = marginals_from(scores, m), shuffled.Shuffled.blank(len(scores), m)
+    call(shuffled.lay_out, sampler, x, new_stream(key))
+    assert sorted(sampler.order) == list(range(len(x)))
+    arms, places, tree = np.zeros(m, np.int64), np.zeros(m, np.int64), systematic.sum_tree(len(x))
+    for place, arm in enumerate(sampler.order):
+        call(systematic.set_weight, tree, place, x[arm])
+    assert sampler.tree == pytest.approx(tree, rel=1e-12, abs=0)
+    call(shuffled.draw_shuffled, sampler, new_stream(key), arms)
+    call(systematic.draw_from_tree, sampler.tree, len(x), np.zeros(m), new_stream(key), places)
+    assert arms.tolist() == sorted(sampler.order[places])
 
 
 @given(st.integers(1, 30), st.integers(0, 1000))

@@ -58,5 +58,6 @@ def test_the_table_holds_what_compare_gives_for_the_tuned_rates(tmp_path):
     summary = summary.set_index(["env_id", "agent"]).loc[FBWF]
     assert summary["tables"].to_dict() == {"adaptive": 2, "tracking": 1}
     ratios = table["adaptive ratio"]
-    assert summary.loc["adaptive", "geometric_mean"] == pytest.approx(ratios.prod() ** 0.5)
+    mean = np.maximum(ratios, 0.2).prod() ** 0.5
+    assert summary.loc["adaptive", "geometric_mean"] == pytest.approx(mean)
     assert summary.loc["adaptive", "worst_on"] == ratios.idxmax()

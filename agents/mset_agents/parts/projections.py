@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,30 +50,28 @@ def cap_one(weight: float, rest: float, m: int) -> float:
     return weight if m == 1 else min(weight, rest / (m - 1))
 
 
-def projection(link: Callable[..., tuple[float, float]]) -> Callable[..., None]:
-    """The projection under any regulariser that is a sum over arms, given its inverse gradient.
+@kernel
+def sums_of(marginals: Floats, slopes: Floats) -> tuple[float, float]:
+    """Both sums. The loops that fill these arrays vectorise only if they add nothing up."""
+    total = slope = 0.0
+    for arm in range(len(marginals)):
+        total += marginals[arm]
+        slope += slopes[arm]
+    return total, slope
 
-    `link(dual, guess, *shape)` is a kernel that returns x for that dual value, and its slope there.
-    A link with no closed form may start its search from `guess`, the arm's last x.
+
+def balancing(set_marginals: Callable[..., tuple[float, float]]) -> Callable[..., float]:
+    """A search for the shift at which marginals that rise with it sum to m.
+
+    `set_marginals(shift, *context)` is a kernel that returns their sum, and its slope.
     """
 
     @kernel
-    def project(point: Point, m: int, low: float, high: float, *shape: float) -> None:
-        """Shift the duals, and clip them to [low, high], so that the marginals sum to m.
-
-        Newton's method finds the shift, with bisection wherever it would leave the bracket.
-        """
-        duals, marginals, slopes = point
+    def balance(m: int, *context: Any) -> float:
+        """Newton's method from 0, with bisection wherever it would leave the bracket."""
         shift, below, above, reach = 0.0, -math.inf, math.inf, 1.0
         for _ in range(_MOST_STEPS):
-            for arm in range(len(duals)):
-                dual = duals[arm] + shift
-                marginals[arm], slope = link(min(max(dual, low), high), marginals[arm], *shape)
-                slopes[arm] = slope if (low <= dual) & (dual <= high) else 0.0
-            total = slope = 0.0
-            for arm in range(len(duals)):
-                total += marginals[arm]
-                slope += slopes[arm]
+            total, slope = set_marginals(shift, *context)
             if abs(total - m) <= _TOLERANCE * m:
                 break
             below, above = (shift, above) if total < m else (below, shift)
@@ -82,7 +80,36 @@ def projection(link: Callable[..., tuple[float, float]]) -> Callable[..., None]:
             if not below < guess < above:
                 break
             shift, reach = guess, 4 * reach
+        return shift
+
+    return balance
+
+
+def projection(link: Callable[..., tuple[float, float]]) -> Callable[..., None]:
+    """The projection under any regulariser that is a sum over arms, given its inverse gradient.
+
+    `link(dual, guess, *shape)` is a kernel that returns x for that dual value, and its slope there.
+    A link with no closed form may start its search from `guess`, the arm's last x.
+    """
+
+    @kernel
+    def set_marginals(
+        shift: float, point: Point, low: float, high: float, shape: tuple[float, ...]
+    ) -> tuple[float, float]:
+        duals, marginals, slopes = point
         for arm in range(len(duals)):
-            duals[arm] = min(max(duals[arm] + shift, low), high)
+            dual = duals[arm] + shift
+            marginals[arm], slope = link(min(max(dual, low), high), marginals[arm], *shape)
+            slopes[arm] = slope if (low <= dual) & (dual <= high) else 0.0
+        return sums_of(marginals, slopes)
+
+    balance = balancing(set_marginals)
+
+    @kernel
+    def project(point: Point, m: int, low: float, high: float, *shape: float) -> None:
+        """Shift the duals, and clip them to [low, high], so that the marginals sum to m."""
+        shift = balance(m, point, low, high, shape)
+        for arm in range(len(point.duals)):
+            point.duals[arm] = min(max(point.duals[arm] + shift, low), high)
 
     return project

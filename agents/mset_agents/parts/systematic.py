@@ -86,6 +86,20 @@ def set_weight(tree: Floats, arm: int, weight: float) -> None:
 
 
 @kernel
+def set_weights(tree: Floats, weights: Floats, order: Ints) -> None:
+    """Give the leaves `weights[order]`, in O(K)."""
+    first, count = len(tree) // 2, len(order)
+    for place, arm in enumerate(order):
+        tree[np.uint64(first + place)] = weights[np.uint64(arm)]
+    while first > 1:
+        first, count = first // 4, (count + 3) // 4
+        for node in range(first, first + count):
+            tree[node] = (
+                tree[4 * node] + tree[4 * node + 1] + tree[4 * node + 2] + tree[4 * node + 3]
+            )
+
+
+@kernel
 def rescale(tree: Floats, n_arms: int, least: float) -> None:
     """Scale the weights to a sum of 1, and raise any that is below `least`."""
     total = tree[1]
