@@ -31,6 +31,7 @@ def read_rewards(
     value: str | int | None = None,
     combine: str | None = None,
     date_format: str | None = None,
+    order: str | None = None,
     sheet: str | int | None = None,
     header: bool | None = None,
     skip_rows: Sequence[Any] = (),
@@ -58,6 +59,7 @@ def read_rewards(
         value: The log's column of rewards.
         combine: "sum", "mean", "max", "min", "first" or "last", for a log's repeated pairs.
         date_format: How a log's rounds spell dates that are not ISO 8601, such as "%d/%m/%Y".
+        order: Sort a log's rounds as "text", or take them as they first appear in the "log".
         sheet: An Excel sheet's name, or its position from 0.
         header: Whether the table's first row names the columns.
         skip_rows: Rows to leave out: a file's from 1, an array's from 0, a DataFrame's by label.

@@ -1,6 +1,5 @@
 """A long log, with one row per event, as a table of rounds by arms."""
 
-import calendar
 import re
 from decimal import Decimal
 from itertools import product
@@ -17,10 +16,9 @@ TIME_NAME = (
     r"|seed|date|time|year|quarter|month|week|weekday|day|hour|minute)"
     r"([ _.]?(no\.?|number|of[ _]\w+|\(.*\)))?)"
 )
+LAST_NUMBER = r"(?<![\d.,-])\d+$"  # but not a fraction's digits, nor what may be negative
 ITEM_NAME = r"(?i)(item|arm|action|ad|article|product|sku|movie|variant)([ _.]?id)?"
 VALUE_NAME = r"(?i)(click|rating|reward|value|score|count|sale|impression)(s|ed)?"
-MONTH = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
-DATE = rf"(?i)^\d{{1,4}}([-/.] ?)\d\d?\1\d+(?![.\d])|^\d\d?(:\d\d|/\d{{4}}$)|\b({MONTH})\b"
 
 
 def pivot(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
@@ -57,15 +55,18 @@ def sort_keys(column: pd.Series, options: Options, is_round: bool) -> tuple[np.n
     codes, keys = pd.factorize(column, use_na_sentinel=False)
     labels = pd.Index(map(spell, keys), dtype=object).str.normalize("NFC")
     is_bad, is_numbered = labels == "", labels.str.match(r"-?\d").mean() > 0.5
-    if is_round:  # A stray word would have all the other rounds sorted as text.
+    if is_round:  # Among numbers or dates, a word such as NA is no round.
         is_bad |= labels.str.match(SUMMARY_LABEL) | (is_numbered & ~labels.str.contains(r"\d"))
     if rows := column.index[is_bad[codes]][:100].tolist():
         advice = f"Mend it, or leave out such rows with {options.adding('skip_rows', *rows)}."
         raise ValueError(f"row {rows[0]}, column '{column.name}' names no round or arm. {advice}")
-    if column.dtype.kind in "OU" and not getattr(column.dtype, "ordered", False):
+    if is_round and options.order:
+        keys = pd.factorize(labels)[0] if options.order == "log" else padded(labels)
+    elif column.dtype.kind in "OU" and not getattr(column.dtype, "ordered", False):
         numbers = to_numbers(text := pd.Series(labels, labels, name=column.name), options)
-        if np.isnan(numbers).any() or (is_round and options.date_format):
-            keys = as_dates(labels, options.date_format) if is_round else labels
+        is_date = is_round and (options.date_format or labels.str.match(r"0\d\.").any())  # 03.2024
+        if is_date or np.isnan(numbers).any():
+            keys = as_times(labels, options.date_format) if is_round else labels
         else:
             refuse_words(text, numbers, options)
             keys = numbers if abs(numbers).max() < 2**53 else labels.map(Decimal)
@@ -73,16 +74,23 @@ def sort_keys(column: pd.Series, options: Options, is_round: bool) -> tuple[np.n
     return ranks[codes], labels[np.unique(ranks, return_index=True)[1]]
 
 
-def as_dates(rounds: pd.Index, spelling: str | None) -> pd.Index:
-    """The rounds as dates, if that is what they are."""
-    if not spelling and np.mean([bool(re.search(DATE, text)) for text in rounds[:100]]) < 0.5:
-        announce("Sorted the rounds as text, in which 'day 10' comes before 'day 2'.")
-        return rounds
-    dates = pd.to_datetime(rounds, format=spelling or "ISO8601", utc=True, errors="coerce")
-    if len(unread := rounds[dates.isna()]):
-        advice = "Pass the date_format= of all rounds, in strftime's codes, such as %d/%m/%Y."
-        raise ValueError(f"the date {unread[0]!r} is not in {spelling or 'ISO 8601'}. {advice}")
-    return dates
+def as_times(rounds: pd.Index, date_format: str | None) -> pd.Index:
+    """Keys that sort dates, or rounds that differ only in a last number. Refuses any other text."""
+    dates = pd.to_datetime(rounds, format=date_format or "ISO8601", utc=True, errors="coerce")
+    if not dates.hasnans:
+        return dates
+    if not date_format and rounds.str.replace(LAST_NUMBER, "", regex=True).nunique() == 1:
+        return padded(rounds)
+    raise ValueError(
+        f"the rounds' order is unknown, as {rounds[dates.isna()][0]!r} is no date in "
+        f"{date_format or 'ISO 8601'}. For dates, pass a date_format= such as %d/%m/%Y. For names "
+        'of users, pass order="text". If the events are listed in order of time, pass order="log".'
+    )
+
+
+def padded(labels: pd.Index) -> pd.Index:
+    """Keys that sort as text does, except that "day 2" comes before "day 10"."""
+    return labels.str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True) + " " + labels
 
 
 def refuse_log(cells: pd.DataFrame, numbers: list, arms: set[int], options: Options) -> None:

@@ -33,6 +33,7 @@ VALID: dict[str, Any] = {
     "cap": (is_finite, "a number"),
     "missing": (lambda v: is_finite(v) or v in ("refuse", "drop"), '"refuse", "drop" or a number'),
     "combine": (lambda v: v in COMBINERS, f"one of {COMBINERS}"),
+    "order": (lambda v: v in ("text", "log"), '"text" or "log"'),
     "header": (lambda v: isinstance(v, bool), "True or False (skip_rows= leaves out rows above)"),
     "last_row": (lambda v: is_finite(v) and v > 0, "a row's number, counting from 1"),
     "separator": (lambda v: isinstance(v, str) and len(v.encode()) == 1, "one character"),

@@ -54,7 +54,7 @@ def test_every_kind_of_file(tmp_path, suffix):
 
 def test_a_saved_index_and_two_encodings_of_one_accent(read):
     text = ",user,item,rating\n0,al,th\u00e9,1\n1,al,cola,0\n2,bo,the\u0301,0\n3,bo,cola,1\n"
-    assert read(text, **KEYS).to_dict("list") == {"cola": [0, 1], "th\u00e9": [1, 0]}
+    assert read(text, order="text", **KEYS).to_dict("list") == {"cola": [0, 1], "th\u00e9": [1, 0]}
 
 
 def test_keys_in_an_index_or_by_position(read):
@@ -70,17 +70,47 @@ def test_keys_in_an_index_or_by_position(read):
     [
         ["-1", "2", "10"],
         ["9007199254740992", "9007199254740993", "10007199254740993"],
-        ["ann", "bo", "cy"],
+        ["day 2", "day 9", "day 10"],
+        ["2024-W9", "2024-W10", "2024-W11"],
         ["2023-12-31", "2024-01-02", "2024-01-10T08:00"],
         ["2024-01-01 09:00+09:00", "2024-01-01 01:00+00:00", "2023-12-31 23:00-05:00"],
         ["2024/1/9", "2024/1/10", "2024/2/1"],
-        ["al2", "bob1", "carol"],
-        ["10.0.0.1", "10.0.0.2", "10.0.0.3"],
     ],
     ids=lambda rounds: rounds[0],
 )
 def test_rounds_come_in_their_own_order(read, rounds):
     assert read(log_of(rounds), **KEYS)["x"].tolist() == [0, 0.125, 0.25]
+
+
+@pytest.mark.parametrize(
+    "rounds",
+    [
+        ["ann", "bo", "cy"],
+        ["al2", "al10", "bob1"],
+        ["10.0.0.2", "10.0.0.10", "10.0.1.1"],
+        ["user-01", "user-1", "user-10"],
+    ],
+    ids=lambda rounds: rounds[0],
+)
+def test_names_are_sorted_as_text_only_when_asked(read, follow, rounds):
+    assert follow(read, log_of(rounds), "order", **KEYS)["x"].tolist() == [0, 0.125, 0.25]
+
+
+@pytest.mark.parametrize(
+    "rounds",
+    [
+        ["Mo", "Di", "Mi"],
+        ["Q4 2023", "Q1 2024", "Q2 2024"],
+        ["T-3", "T-2", "T-1"],
+        ["t=0.25", "t=0.5", "t=0.75"],
+        ["3 days ago", "2 days ago", "1 days ago"],
+    ],
+    ids=lambda rounds: rounds[0],
+)
+def test_times_that_text_would_misplace_can_follow_the_log(read, rounds):
+    with pytest.raises(ValueError, match='order="log"'):
+        read(log_of(rounds), **KEYS)
+    assert read(log_of(rounds), order="log", **KEYS)["x"].tolist() == [0.25, 0.125, 0]
 
 
 @pytest.mark.parametrize(
@@ -110,6 +140,7 @@ def test_typed_keys_keep_their_order(times):
         ("%B %d, %Y", ["December 31, 2023", "January 2, 2024", "February 1, 2024"]),
         ("%b %Y", ["Dec 2023", "Jan 2024", "Feb 2024"]),
         ("%m/%d/%Y %I:%M %p", ["1/13/2024 9:00 AM", "1/13/2024 11:00 AM", "1/13/2024 1:00 PM"]),
+        ("%m.%Y", ["12.2023", "01.2024", "02.2024"]),
         ("%b", ["Jan", "Feb", "Mar"]),
         ("%B", ["January", "February", "March"]),
         ("%H:%M", ["9:30", "10:00", "21:00"]),
@@ -149,6 +180,7 @@ def test_totals_in_a_log(read, follow):
         (LOG, {"value": None}, "all three"),
         (LOG, {"arm": "itme"}, "Did you mean 'item'"),
         (LOG, {"combine": "add"}, "combine='add' is not valid"),
+        (LOG, {"order": "time"}, "order='time' is not valid"),
         (LOG + "3,,1\n", {}, "row 8, column 'item'"),
         (LOG + "NA,tea,1\n", {}, "row 8, column 'user'"),
         (LOG + "3,tea,good\n", {}, "row 8, column 'rating': 'good' is not a number"),
