@@ -88,6 +88,8 @@ def read_rewards(
             raise ValueError(f"a table has a column of numbers for each arm, two or more. {advice}")
         table = summaries.without_rows(table, arms, labels, options)
         arms = arms if options.columns else summaries.without_columns(table, arms, options)
+        if options.may_hold_ids:
+            wide.refuse_identifiers(table, arms, options)
         values = rewards.to_rewards(table, arms, options, on_disk)
     except (ValueError, *sources.DAMAGE) as error:
         if isinstance(error, OSError) and error.errno:  # such as a file that is not there

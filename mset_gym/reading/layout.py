@@ -163,13 +163,15 @@ def are_names(top: int, rows: list[list[str]], options: Options) -> bool:
         return True  # Where whole rewards are written 1.0, a bare 1 is none of them.
     if is_whole and options.scale is None and (names[-1] if counts else names.min()) > 1:
         return counts or body.max() <= 1  # These cannot be rewards.
+    has_digits = [bool(re.search(r"\d", cell)) for cell in columns[0]]
     doubts = [  # ways in which the row is unlike a round
         counts or (in_order and len(names) > 5 and names[-1] > 1),
         is_whole and names.min() > 1 and not any(map(str.isdigit, below)),
         len(labels) > 2 and all(names % 1) and not any(body % 1),
-        names.min() > body.max(initial=1) and (len(labels) > 9 or in_order),
+        names.min() > body.max(initial=1) and (len(below) > 11 or in_order),
+        len(below) > 5 and np.median(names) > 3 * np.quantile(body, 0.9) > 0,
         not corner and is_index(index),
-        re.fullmatch(r"\D+", corner) and all(is_word(c) and c[0].isdigit() for c in labels),
+        is_word(corner) and not has_digits[0] and np.mean(has_digits[1:]) > 0.5,
     ]
     if any(doubts):
         advice = "Say which with header=True or header=False."

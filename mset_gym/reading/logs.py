@@ -1,9 +1,5 @@
 """A long log, with one row per event, as a table of rounds by arms."""
 
-import re
-from decimal import Decimal
-from itertools import product
-
 import numpy as np
 import pandas as pd
 
@@ -11,14 +7,7 @@ from mset_gym.limits import MAX_LOG_CELLS, refuse_past
 from mset_gym.reading.cells import SUMMARY_LABEL, refuse_words, spell, to_numbers, without_codes
 from mset_gym.reading.options import COMBINERS, Options, announce, find_columns, listed
 
-TIME_NAME = (
-    r"(?i:t|date_?time|time_?stamp|time_?step|(round|row|step|trial|episode|epoch|iteration|period"
-    r"|seed|date|time|year|quarter|month|week|weekday|day|hour|minute)"
-    r"([ _.]?(no\.?|number|of[ _]\w+|\(.*\)))?)"
-)
 LAST_NUMBER = r"(?<![\d.,-])\d+$"  # but not a fraction's digits, nor what may be negative
-ITEM_NAME = r"(?i)(item|arm|action|ad|article|product|sku|movie|variant)([ _.]?id)?"
-VALUE_NAME = r"(?i)(click|rating|reward|value|score|count|sale|impression)(s|ed)?"
 
 
 def pivot(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
@@ -65,11 +54,11 @@ def sort_keys(column: pd.Series, options: Options, is_round: bool) -> tuple[np.n
     elif column.dtype.kind in "OU" and not getattr(column.dtype, "ordered", False):
         numbers = to_numbers(text := pd.Series(labels, labels, name=column.name), options)
         is_date = is_round and (options.date_format or labels.str.match(r"0\d\.").any())  # 03.2024
-        if is_date or np.isnan(numbers).any():
+        if is_date or not all(abs(numbers) < 2**53):  # words, or digits that a float would lose
             keys = as_times(labels, options.date_format) if is_round else labels
         else:
             refuse_words(text, numbers, options)
-            keys = numbers if abs(numbers).max() < 2**53 else labels.map(Decimal)
+            keys = numbers
     ranks = pd.factorize(keys, sort=True)[0]
     return ranks[codes], labels[np.unique(ranks, return_index=True)[1]]
 
@@ -91,23 +80,3 @@ def as_times(rounds: pd.Index, date_format: str | None) -> pd.Index:
 def padded(labels: pd.Index) -> pd.Index:
     """Keys that sort as text does, except that "day 2" comes before "day 10"."""
     return labels.str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True) + " " + labels
-
-
-def refuse_log(cells: pd.DataFrame, numbers: list, arms: set[int], options: Options) -> None:
-    """Refuse as a wide table one in which a column seems to name the item of each row."""
-    names = list(map(str, cells.columns))
-    keys = [i for i in range(len(names)) if (i < 4 or i not in arms) and not options.columns][:12]
-    head = cells.iloc[:, keys][:10_000].set_axis(keys, axis=1)
-    sizes = {i: head[i].nunique() for i in keys if not any(np.modf(numbers[i][:99])[0] > 0)}
-    keys = [i for i in sizes if 1 < sizes[i] < len(head)]
-    has_value = any(re.fullmatch(VALUE_NAME, names[i]) for i in arms)
-    for item, by in product([i for i in keys if not re.fullmatch(TIME_NAME, names[i])], keys):
-        is_grid = not head[[item, by]].duplicated().any()
-        if {item, by} & arms:  # Two arms would repeat a pair, if the table were long enough.
-            is_grid &= len(head) ** 2 > 40 * sizes[by] * sizes[item]
-        signs = is_grid + has_value + bool(re.fullmatch(ITEM_NAME, names[item]))
-        if signs > 1 or (is_grid and len(arms - {item, by}) < 3):
-            raise ValueError(
-                f"this looks like a log, as {names[item]!r} repeats. Pass round=, arm= and value= "
-                f"from {listed(names, 12)}. If each row is a round, list the arms in columns=."
-            )

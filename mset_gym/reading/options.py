@@ -51,6 +51,8 @@ class Options(SimpleNamespace):
                 raise ValueError(f"{name}={value!r} is not valid: it must be a plain list.")
             items = value if pd.api.types.is_list_like(value) else [value]
             setattr(self, name, [item for item in items if item is not None])
+        # Without `scale`, an id is out of range. With `columns` or a log, the arms are known.
+        self.may_hold_ids = self.scale is not None and not (self.columns or self.is_log)
         for name, (is_valid, valid) in VALID.items():
             if (given[name] is not None or name == "missing") and not is_valid(given[name]):
                 raise ValueError(f"{name}={given[name]!r} is not valid: it must be {valid}.")

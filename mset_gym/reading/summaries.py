@@ -1,9 +1,6 @@
 """Finding the rows and columns, or lines, that were worked out from the others."""
 
 import re
-import warnings
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,10 +9,11 @@ from mset_gym.reading.cells import SUM_LABEL, SUMMARY_LABEL, matches
 from mset_gym.reading.options import Options, announce, find_rows, listed
 
 PROOF, DOUBT = 1e-5, 1e-3  # the chances of a coincidence below which a line is left out, or queried
+QUERY = 1e-4  # a chance between the two
 SAMPLE_CELLS = 1 << 17  # A larger table is judged by evenly spaced cells of each line.
 UNPROVED = "may be the sum or mean of the rest, or another summary, but the values do not prove it"
-SUMS: list = [np.nansum, np.nanmean]
-OTHERS: list = [np.nanmedian, np.nanmin, np.nanmax, np.nanstd, partial(np.nanstd, ddof=1)]
+SUMS = ("total", "mean")  # the statistics that can set a line aside without a label
+EXTREMES = ("minimum", "maximum")
 
 
 def without_rows(numbers: pd.DataFrame, arms: list, texts: list, options: Options) -> pd.DataFrame:
@@ -26,6 +24,10 @@ def without_rows(numbers: pd.DataFrame, arms: list, texts: list, options: Option
     proved, doubtful = find_summaries(values, labels, find_rows(rows, options.keep_rows))
     if doubtful and not options.is_log:  # No option names a log's rounds.
         raise options.ask_if_rounds(rows[doubtful].tolist(), UNPROVED)
+    is_blank = np.isnan(numbers.to_numpy()[proved][:, arms]).any(axis=0)
+    if is_blank.any() and options.may_hold_ids:
+        name = numbers.columns[arms[is_blank.argmax()]]
+        raise options.ask_if_arm(name, "is blank in a row of totals, as an id would be")
     if proved:
         announce("Set aside summaries, which are not rounds: rows %s.", listed([*rows[proved]]))
     return numbers.drop(rows[proved]) if proved else numbers
@@ -48,58 +50,68 @@ def without_columns(numbers: pd.DataFrame, arms: list[int], options: Options) ->
     return arms
 
 
+@np.errstate(all="ignore")  # A line may have no values.
 def find_summaries(values: np.ndarray, labels: dict[int, str], kept: list) -> tuple[list, list]:
-    """The rows of `values` that are proved to be summaries, and those that are in doubt."""
+    """The rows of `values` that are proved to be summaries, and those that are in doubt.
+
+    A label, or a match too close for chance, makes a line a suspect. Each suspect must add up.
+    """
     if 0 < (peak := np.fmax.reduce(abs(values), None)) < 1e-3:  # Tolerances suit values near 1.
-        with np.errstate(over="ignore"):  # NumPy 1 reports one, falsely, for a subnormal divisor
-            values = values.astype(float) / 10 ** np.ceil(np.log10(float(peak)))
-    tests = {i: SUMS if re.match(SUM_LABEL, labels[i]) else OTHERS for i in labels.keys() - kept}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # on lines with no values
-        for lines in pd.Series(tests).groupby(lambda i: labels[i].casefold()).groups.values():
-            # A label that repeats, such as "average", is a category unless its lines add up.
-            if len(lines) > 1 and np.mean([adds_up(values, i, tests) for i in lines[:5]]) <= 0.5:
-                tests = {line: tests[line] for line in tests.keys() - set(lines)}
-        tests = dict.fromkeys({*subtotals(values)} - {*kept}, SUMS) | tests
-        rest = pd.RangeIndex(len(values)).difference([*tests, *kept])
-        found, chance = likeliest(values[rest] if tests or kept else values)
-        if PROOF < chance < DOUBT:
-            return [], [*rest[found]]
-        tests |= dict.fromkeys(rest[found] if chance <= PROOF else [], SUMS + OTHERS)
-        doubtful = [line for line in sorted(tests) if not adds_up(values, line, tests)]
-    return sorted(tests.keys() - doubtful), doubtful
+        values = values.astype(float) / 10 ** np.ceil(np.log10(float(peak)))
+    suspects = {line: label.casefold() for line, label in labels.items() if line not in kept}
+    for label in set(suspects.values()):
+        # A label that repeats, such as "average", is a category unless its lines add up.
+        lines = [line for line in suspects if suspects[line] == label]
+        if len(lines) > 1 and np.mean([adds_up(values, i, suspects) for i in lines[:5]]) <= 0.5:
+            suspects = {line: other for line, other in suspects.items() if other != label}
+    suspects = dict.fromkeys({*subtotals(values)} - {*kept}, "total") | suspects
+    while True:
+        rest = pd.RangeIndex(len(values)).difference(list(suspects))
+        found, chance = likeliest(values[rest] if suspects else values, rest.get_indexer(kept))
+        if chance >= DOUBT:
+            break
+        if chance > PROOF:
+            return [], list(rest[found])
+        suspects |= dict.fromkeys(rest[found], "")
+    doubtful = [line for line in sorted(suspects) if not adds_up(values, line, suspects)]
+    return sorted(suspects.keys() - doubtful), doubtful
 
 
-def adds_up(values: np.ndarray, line: int, tests: dict[int, list[Callable]]) -> bool:
-    """Whether the line is its statistic of the run before it, the run after it, or all others."""
-    values, rest = values.astype(float, copy=False), np.delete(np.arange(len(values)), [*tests])
-    if np.isin(np.nan_to_num(values), (0, 1)).all():  # These would match a run, or by rounding.
-        is_exact = len(rest) and any(all(values[line] == s(values[rest], 0)) for s in tests[line])
-        return bool(is_exact and (values[line] != values[rest]).any())
-    cuts, cut = rest.searchsorted(list(tests)), rest.searchsorted(line)
+def adds_up(values: np.ndarray, line: int, suspects: dict[int, str]) -> bool:
+    """Whether the line is a statistic of the run before it, the run after it, or all others."""
+    if np.isin(np.nan_to_num(values), (0, 1)).all():
+        return False  # Among 0s and 1s, a round would too often match.
+    rest = np.delete(np.arange(len(values)), list(suspects))
+    cuts, cut = rest.searchsorted(list(suspects)), rest.searchsorted(line)
     start, stop = cuts[cuts < cut].max(initial=0), cuts[cuts > cut].min(initial=len(rest))
-    runs = (values[run] for run in (rest[start:cut], rest[cut:stop], rest) if len(run))
-    fits = (misfit(values[line], r, s(r, 0), s is np.nansum) for r in runs for s in tests[line])
-    return any(np.nanmax(cells) <= 1 for cells in fits)
+    return any(
+        np.fmax.reduce(misfit(values[line].astype(float), body, expected, name)) <= 1
+        for body in (values[run] for run in (rest[start:cut], rest[cut:stop], rest) if len(run))
+        for name, expected in statistics(body, moments(body)).items()
+        if name in SUMS or not re.match(SUM_LABEL, suspects[line])
+    )
 
 
-def likeliest(values: np.ndarray) -> tuple[list[int], float]:
-    """The largest line or the few at one end that hold a total or mean, and that one's chance."""
-    if len(values) < 3:
-        return [], 1
+def likeliest(values: np.ndarray, kept: np.ndarray) -> tuple[list[int], float]:
+    """The largest line, or the few at one end, that best sum up the rest, and that chance."""
     best, order = (list[int](), 1.0), range(len(values))
-    largest = int(np.nansum(values, 1, np.result_type(values, np.float32)).argmax())
-    splits = [([largest], np.delete(values, largest, 0))]
-    for n in range(1, 5):
+    if len(values) < 3:
+        return best
+    whole, sizes = moments(values), np.nansum(values, 1, np.result_type(values, np.float32))
+    splits = [([int(sizes.argmax())], np.delete(values, sizes.argmax(), 0))]
+    for n in range(1, min(5, len(values) - 1)):
         splits += [([*order[:n]], values[n:]), ([*order[::-1][:n]], values[:-n])]
-    sums, counts = np.nansum(values, 0, float), len(values) - np.isnan(values).sum(axis=0)
-    # In a ramp, the third line sums those before. And a mean hardly moves if a round is left out,
-    # so it cannot vouch for lines further in.
-    for lines, body in (split for split in splits if len(split[0]) == 1 or len(split[1]) > 3):
-        total = sums - np.nansum(edge := values[lines].astype(float), 0)
-        mean = total / (counts - np.isfinite(edge).sum(axis=0))
-        chances = [coincidence(line, body, total, True) for line in edge]
-        chance = min(*chances, coincidence(edge[-1], body, mean, False))
+    for lines, body in (split for split in splits if not np.isin(split[0], kept).any()):
+        edge = values[lines].astype(float)
+        tests = statistics(body, whole - moments(edge))
+        as_total = min(coincidence(line, body, tests["total"], "total") for line in edge)
+        as_any = [min(coincidence(line, body, tests[s], s) for s in tests) for line in edge]
+        if lines[0] not in (0, order[-1]):  # Away from the ends, only a total is looked for.
+            chance = as_total
+        elif len(body) > 3:  # Only a total changes enough to vouch for the lines further in.
+            chance = min(as_total, as_any[-1])
+        else:  # So few lines of a ramp would add up to the next.
+            chance = max(as_any)
         best = min(best, (lines, chance), key=lambda pair: max(pair[1], PROOF))
     return best
 
@@ -110,38 +122,68 @@ def subtotals(values: np.ndarray) -> list[int]:
     while len(run := values[(start := found[-1] + 1) : start + 10_000].astype(float)):
         sizes = np.nansum(run, axis=1)
         near = 2 + np.flatnonzero(abs(sizes.cumsum() - 2 * sizes)[2:] < 0.02 * sizes[2:])
-        chances = ((i, coincidence(run[i], run[:i], np.nansum(run[:i], 0), True)) for i in near)
+        chances = ((i, coincidence(run[i], run[:i], np.nansum(run[:i], 0), "total")) for i in near)
         found.append(start + int(next((i for i, chance in chances if chance < DOUBT), len(values))))
     found = [line for line in found if 0 < line < len(values)]
     return found if len(found) > 1 else []
 
 
-def coincidence(line: np.ndarray, body: np.ndarray, expected: np.ndarray, is_total: bool) -> float:
-    """Roughly, the chance that an ordinary line is as near the body's total or mean as this one."""
-    hit = misfit(line, body, expected, is_total) <= 1
-    if 2 * hit.sum() <= len(line) or not (is_total or np.nanstd(line) > 1e-9):
+def moments(lines: np.ndarray) -> np.ndarray:
+    """The count, sum and sum of squares at each place. Those of a part can be subtracted."""
+    filled = np.nan_to_num(lines)
+    squares = np.einsum("ij,ij->j", filled, filled, dtype=float)
+    return np.array([np.isfinite(lines).sum(axis=0), filled.sum(axis=0, dtype=float), squares])
+
+
+def statistics(body: np.ndarray, its_moments: np.ndarray) -> dict[str, np.ndarray]:
+    count, total, squares = its_moments
+    scatter = abs(squares - total**2 / count)
+    return {
+        "total": total,
+        "mean": total / count,
+        "deviation": np.sqrt(scatter / count),
+        "sample deviation": np.sqrt(scatter / (count - 1)),
+        "minimum": np.fmin.reduce(body),
+        "maximum": np.fmax.reduce(body),
+    }
+
+
+def coincidence(line: np.ndarray, body: np.ndarray, expected: np.ndarray, name: str) -> float:
+    """Roughly, the chance that an ordinary line is as near the body's statistic as this one."""
+    errors, is_total = misfit(line, body, expected, name), name == "total"
+    hit, misses = errors <= 1, int((errors > 1).sum())
+    if 2 * hit.sum() <= len(line) or (misses and not is_total):
+        return 1
+    if np.ptp(line[hit]) < 1e-9 and not is_total:
         return 1  # A constant mean, as of x and 1 - x, is likelier to be an arm.
     low, high, gap = np.fmin.reduce(body), np.fmax.reduce(body), abs(line - expected)
-    spread, digit = np.fmax(high, line) - np.fmin(low, line), last_digit(line)
-    hit &= gap <= spread / 10 + 1e-9
-    each = np.fmax((2 * gap + digit) / (spread + digit), (body == line).mean(axis=0))
-    each /= np.where(line > high, 1 + len(body), 1)
+    spread, step = np.fmax(high, line) - np.fmin(low, line), common_step(np.append(line, body[:9]))
+    ties = np.isclose(body, line).sum(axis=0) - (name in EXTREMES)
+    each = np.fmax((2 * gap + step) / (spread + step), ties / len(body))
+    each /= np.where(is_total & (line > high), 1 + len(body), 1)
     # A cell that chance would often match shows nothing, and nor does one that repeats another.
-    telling = {body[:, j].tobytes(): each[j] for j in np.flatnonzero(hit & (each < 0.2))}
-    chance, misses = np.prod([*telling.values()]), int((~hit & ~np.isnan(low)).sum())
+    cells = np.flatnonzero(hit & (each < 0.2))
+    telling = {body[:, j].tobytes(): each[j] for j in cells}
+    chance = np.prod([*telling.values()]) * min(len(line), 1e3) ** min(misses, 50)
+    if np.isclose(body, line, 1e-9, 1e-9 if is_total else step, equal_nan=True).all(axis=1).any():
+        chance = 1  # An ordinary line is just like this one.
     if misses:  # A total with a few wrong cells is queried, never proved.
-        chance *= min(len(line), 1e3) ** min(misses, 50)
-        return max(chance, 2 * PROOF) if is_total and misses < len(telling) else 1
+        return max(chance, QUERY) if misses < len(telling) else 1
     is_only_large = is_total and np.nanmax(high) <= 1 < np.nanmax(line)
-    is_only_fraction = len(body) > 3 and digit < last_digit(body[:100]) == 1
-    return min(chance, DOUBT / 2) if is_only_large or is_only_fraction else chance
+    is_only_fraction = body.size > 5 and np.nanmax(gap) < last_digit(line) < last_digit(body[:100])
+    chance = min(chance, QUERY) if is_only_large or is_only_fraction else chance
+    # Lines in fixed proportion, as 1:2:3, add up by one coincidence however long they are.
+    proportions = {(body[:100, j] / high[j]).round(4).tobytes() for j in cells}
+    return chance if name in SUMS and len(proportions) > 1 else max(chance, QUERY)
 
 
-def misfit(line: np.ndarray, body: np.ndarray, expected: np.ndarray, is_total: bool) -> np.ndarray:
+def misfit(line: np.ndarray, body: np.ndarray, expected: np.ndarray, name: str) -> np.ndarray:
     """How far each cell is from the body's statistic, in units of what rounding allows."""
     digit, slack = last_digit(body[:100, :100]), last_digit(line) / 2
-    if is_total:
+    if name == "total":
         slack = np.minimum(slack + 1.5 * digit * np.sqrt(len(body)), abs(expected) / 10)
+    elif name in EXTREMES:
+        slack = 0
     elif slack < 0.5:  # Whole numbers such as ratings would otherwise match too often.
         slack += digit / 2
     return abs(line - expected) / (slack + 1e-6 * abs(expected) + 1e-12)
@@ -151,3 +193,9 @@ def last_digit(values: np.ndarray) -> float:
     """The unit to which the values seem to be rounded."""
     values, units = values[np.nan_to_num(values) != 0][:1000].astype(float), 10.0 ** -np.arange(7)
     return next((u for u in units if not (abs((values / u + 0.5) % 1 - 0.5) > 1e-4).any()), 1e-7)
+
+
+def common_step(values: np.ndarray) -> float:
+    """The largest step that all the values are multiples of, such as 0.25 for rescaled ratings."""
+    digit = last_digit(values := values[np.isfinite(values)])
+    return digit * max(1, np.gcd.reduce(np.round(values / digit).astype(np.int64)))

@@ -27,7 +27,7 @@ def test_a_name_alone_decides_nothing(read, name, position, kind):
 
 @pytest.mark.parametrize(
     ("name", "column"),
-    [("T", np.arange(120)), ("id", rng.permutation(120)), ("year", 2020 + np.arange(120) // 50)],
+    [("T", np.arange(120)), ("id", 7 * np.arange(120)), ("year", 2020 + np.arange(120) // 50)],
 )
 def test_a_time_or_identifier_is_set_aside(caplog, name, column):
     assert list(read_rewards(COUNTS.assign(**{name: column}), scale="max")) == list("abcd")
@@ -54,9 +54,47 @@ def test_an_unknown_identifier_beside_chances_is_not_advised_to_scale(follow):
     np.testing.assert_array_equal(follow(read_rewards, frame, "exclude"), COUNTS / 100)
 
 
+IDENTIFIERS = {
+    "customer numbers": rng.choice(range(10_000, 99_999), 120, replace=False),
+    "returning customers": rng.choice(rng.integers(10_000, 99_999, 30), 120),
+    "shuffled rows": rng.permutation(120),
+    "shuffled rows, some left out": rng.permutation(150)[:120],
+}
+
+
+@pytest.mark.parametrize("kind", IDENTIFIERS)
+@pytest.mark.parametrize("name", ["Kunde", "id"])
+@pytest.mark.parametrize("form", ["frame", "array", "csv", "no header"])
+def test_an_identifier_in_no_order_never_becomes_an_arm(read, follow, kind, name, form):
+    frame = COUNTS.assign(**{name: IDENTIFIERS[kind]})
+    text = frame.to_csv(index=False, header=form == "csv")
+    source = {"frame": frame, "array": frame.to_numpy()}.get(form, text)
+    result = follow(read if source is text else read_rewards, source, "exclude", scale="max")
+    np.testing.assert_array_equal(result, COUNTS / COUNTS.max(axis=None))
+
+
+def test_two_identifiers_of_one_size_are_both_refused(follow):
+    frame = COUNTS.assign(Kunde=COUNTS.a * 900 + 10_000, Beleg=COUNTS.b * 900 + 10_000)
+    assert list(follow(read_rewards, frame, "exclude", "exclude", scale="max")) == list("abcd")
+
+
+def test_a_short_identifier_is_told_by_its_blank_total(read, follow):
+    text = "Kunde,a,b,c\n2,40,7,13\n3,9,55,21\n1,18,30,62\n,67,92,96\n"
+    assert follow(read, text, "exclude", scale="max").shape == (3, 3)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [COUNTS.assign(a=COUNTS.a * 8), COUNTS * [1, 7, 49, 343], COUNTS.rank(method="first")],
+    ids=["one popular arm", "graded arms", "ranks"],
+)
+def test_arms_of_unequal_size_are_not_identifiers(frame):
+    assert read_rewards(frame, scale="max").shape == frame.shape
+
+
 @pytest.mark.parametrize("options", [{}, {"exclude": ["a"]}, {"columns": ["b", "customer"]}])
 def test_scaling_always_shows_the_arms_and_the_divisor(caplog, options):
-    frame = COUNTS.assign(customer=rng.integers(10_000, 99_999, 120))
+    frame = COUNTS.assign(customer=COUNTS.a + 2 * COUNTS.b)
     result = read_rewards(frame, scale="max", **options)
     assert f"{frame['customer'].max()}" in caplog.text
     assert ", ".join(map(repr, result)) in caplog.text

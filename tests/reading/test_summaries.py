@@ -124,7 +124,7 @@ def test_unlabelled_totals_of_clicks_never_become_the_divisor(read, follow, opti
     assert follow(read, short, "skip_rows", **options).shape == (3, 2)
 
 
-@pytest.mark.parametrize("label", ["Total", "average"])
+@pytest.mark.parametrize("label", ["Total", "average", "Median"])
 def test_a_lone_label_that_does_not_add_up_is_refused(as_source, follow, label):
     frame = counts()
     table = with_rows(frame, **{label: frame.iloc[0] // 2})
@@ -148,7 +148,7 @@ def test_a_repeated_index_never_makes_advice_drop_two_rows(follow):
 
 def test_a_label_counts_in_an_index_that_repeats():
     frame = counts().set_axis(["Mo", "Tu"] * 30)
-    assert_scaled(read_rewards(with_rows(frame, Median=frame.median()), scale="max"), frame)
+    assert_scaled(read_rewards(with_rows(frame, Maximum=frame.max()), scale="max"), frame)
 
 
 @given(seeds)
@@ -159,8 +159,50 @@ def test_a_deviation_that_is_near_the_mean_takes_no_round_with_it(seed):
     )
 
 
-def test_a_labelled_total_of_rare_clicks(read):
-    assert len(read("day,x,y\nMo,1,0\nTu,0,0\nWe,0,1\nTotal,1,1\n")) == 3
+def test_a_labelled_total_of_0s_and_1s_is_not_proved(read, follow):
+    assert len(follow(read, "day,x,y\nMo,1,0\nTu,0,0\nWe,0,1\nTotal,1,1\n", "skip_rows")) == 3
+
+
+@given(seeds, st.sampled_from(["std", "min", "max"]), st.booleans())
+def test_an_unlabelled_deviation_or_extreme_is_refused(seed, statistic, is_row):
+    values = np.random.default_rng(seed).random((30, 8))
+    axis, option = (0, "skip_rows") if is_row else (1, "exclude")
+    table = np.concatenate([values, getattr(values, statistic)(axis, keepdims=True)], axis)
+    with pytest.raises(ValueError, match=rf"{option}=\[(30|'8')\]"):
+        read_rewards(table)
+    np.testing.assert_array_equal(read_rewards(table, **{option: 30 if is_row else 8}), values)
+
+
+def test_a_total_and_a_mean_below_three_rounds():
+    frame = counts(rounds=3)
+    table = np.vstack([frame, frame.sum(), frame.mean().round(2)])
+    np.testing.assert_array_equal(read_rewards(table, scale=100), frame / 100)
+
+
+def test_the_mean_of_two_arms_that_sometimes_agree():
+    values = np.random.default_rng(0).random((200, 2)).round(2)
+    table = np.column_stack([values, values.mean(axis=1).round(2)])
+    np.testing.assert_array_equal(read_rewards(table), values)
+
+
+def test_a_kept_row_does_not_hide_the_total():
+    table = counts().rename({"day 7": "average"})
+    result = read_rewards(with_rows(table, Summe=table.sum()), scale="max", keep_rows="average")
+    assert_scaled(result, table)
+
+
+def test_an_ordinary_first_round_of_arms_that_move_together_is_kept():
+    rng = np.random.default_rng(0)
+    values = (0.5 + 0.2 * rng.random((200, 1)) + 0.01 * rng.random((200, 7))).round(2)
+    values[0] = values[1:].mean(axis=0).round(2)
+    np.testing.assert_array_equal(read_rewards(values), values)
+
+
+def test_arms_in_fixed_proportion_are_not_proved_to_hold_a_total():
+    values = np.outer(np.random.default_rng(0).random(50), [0.1, 0.2, 0.3])
+    with pytest.raises(ValueError, match="column '2' may be the sum"):
+        read_rewards(values)
+    np.testing.assert_array_equal(read_rewards(values, columns=[0, 1, 2]), values)
 
 
 @pytest.mark.parametrize("label", ["Standard", "average", "Total"])

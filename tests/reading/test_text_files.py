@@ -234,6 +234,18 @@ def test_rising_decimal_names_above_like_values_are_no_round(read, follow):
     np.testing.assert_array_equal(result, frame / 99)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Laden,31,12\nNr 1,40,7\nNr 2,9,55\nNr 3,18,30\n",
+        "Kunde,31,12\n2024-01-01,40,7\n2024-01-02,9,55\n2024-01-03,18,30\n",
+        "731,412\n40,7\n9,55\n18,30\n",
+    ],
+)
+def test_item_numbers_above_counts_are_not_taken_for_a_round(read, follow, text):
+    assert follow(read, text, "header", scale=100).iloc[:, 0].tolist() == [0.4, 0.09, 0.18]
+
+
 def test_a_header_of_two_levels_with_numbered_items(read):
     assert_clean(read(",s,s,s\nitem,7,8,9\nuser,,,\n" + with_column(2, 4, 5, text=BODY)), "789")
 
