@@ -169,7 +169,7 @@ def are_names(top: int, rows: list[list[str]], options: Options) -> bool:
         is_whole and names.min() > 1 and not any(map(str.isdigit, below)),
         len(labels) > 2 and all(names % 1) and not any(body % 1),
         names.min() > body.max(initial=1) and (len(below) > 11 or in_order),
-        len(below) > 5 and np.median(names) > 3 * np.quantile(body, 0.9) > 0,
+        is_whole and len(below) > 5 and np.median(names) > 3 * np.quantile(body, 0.9) > 0,
         not corner and is_index(index),
         is_word(corner) and not has_digits[0] and np.mean(has_digits[1:]) > 0.5,
     ]

@@ -14,6 +14,7 @@ SAMPLE_CELLS = 1 << 17  # A larger table is judged by evenly spaced cells of eac
 UNPROVED = "may be the sum or mean of the rest, or another summary, but the values do not prove it"
 SUMS = ("total", "mean")  # the statistics that can set a line aside without a label
 EXTREMES = ("minimum", "maximum")
+NOT_WORKED_OUT = {"median", "variance"}  # These labels are refused even if they repeat.
 
 
 def without_rows(numbers: pd.DataFrame, arms: list, texts: list, options: Options) -> pd.DataFrame:
@@ -58,8 +59,8 @@ def find_summaries(values: np.ndarray, labels: dict[int, str], kept: list) -> tu
     """
     if 0 < (peak := np.fmax.reduce(abs(values), None)) < 1e-3:  # Tolerances suit values near 1.
         values = values.astype(float) / 10 ** np.ceil(np.log10(float(peak)))
-    suspects = {line: label.casefold() for line, label in labels.items() if line not in kept}
-    for label in set(suspects.values()):
+    suspects = {line: labels[line].casefold().rstrip(":") for line in labels.keys() - kept}
+    for label in set(suspects.values()) - NOT_WORKED_OUT:
         # A label that repeats, such as "average", is a category unless its lines add up.
         lines = [line for line in suspects if suspects[line] == label]
         if len(lines) > 1 and np.mean([adds_up(values, i, suspects) for i in lines[:5]]) <= 0.5:
@@ -156,25 +157,35 @@ def coincidence(line: np.ndarray, body: np.ndarray, expected: np.ndarray, name: 
         return 1
     if np.ptp(line[hit]) < 1e-9 and not is_total:
         return 1  # A constant mean, as of x and 1 - x, is likelier to be an arm.
-    low, high, gap = np.fmin.reduce(body), np.fmax.reduce(body), abs(line - expected)
-    spread, step = np.fmax(high, line) - np.fmin(low, line), common_step(np.append(line, body[:9]))
-    ties = np.isclose(body, line).sum(axis=0) - (name in EXTREMES)
-    each = np.fmax((2 * gap + step) / (spread + step), ties / len(body))
-    each /= np.where(is_total & (line > high), 1 + len(body), 1)
+    high, gap = np.fmax.reduce(body), abs(line - expected)
+    each = cell_chances(line, body, gap, name)
     # A cell that chance would often match shows nothing, and nor does one that repeats another.
     cells = np.flatnonzero(hit & (each < 0.2))
     telling = {body[:, j].tobytes(): each[j] for j in cells}
     chance = np.prod([*telling.values()]) * min(len(line), 1e3) ** min(misses, 50)
-    if np.isclose(body, line, 1e-9, 1e-9 if is_total else step, equal_nan=True).all(axis=1).any():
-        chance = 1  # An ordinary line is just like this one.
     if misses:  # A total with a few wrong cells is queried, never proved.
         return max(chance, QUERY) if misses < len(telling) else 1
     is_only_large = is_total and np.nanmax(high) <= 1 < np.nanmax(line)
-    is_only_fraction = body.size > 5 and np.nanmax(gap) < last_digit(line) < last_digit(body[:100])
-    chance = min(chance, QUERY) if is_only_large or is_only_fraction else chance
+    is_finer = body.size > 5 and (digit := last_digit(line)) < last_digit(body[:100])
+    if is_only_large or (is_finer and np.nanmax(gap) < 0.6 * digit):
+        chance = min(chance, QUERY)
     # Lines in fixed proportion, as 1:2:3, add up by one coincidence however long they are.
     proportions = {(body[:100, j] / high[j]).round(4).tobytes() for j in cells}
     return chance if name in SUMS and len(proportions) > 1 else max(chance, QUERY)
+
+
+def cell_chances(line: np.ndarray, body: np.ndarray, gap: np.ndarray, name: str) -> np.ndarray:
+    """For each cell, the chance that an ordinary one is within `gap` of the statistic."""
+    step, is_total = common_step(np.append(line, body[:9])), name == "total"
+    if np.isclose(body, line, 1e-9, 1e-9 if is_total else step, equal_nan=True).all(axis=1).any():
+        return np.ones(len(line))  # An ordinary line is just like this one.
+    high = np.fmax.reduce(body)
+    spread = np.fmax(high, line) - np.fmin(np.fmin.reduce(body), line)
+    ties = np.isclose(body, line).mean(axis=0)
+    if name in EXTREMES:  # One tie is certain. It is no surprise if the table has few values.
+        ties = np.fmax(ties - 1 / len(body), 1 / len(np.unique(body[:100])))
+    each = np.fmax((2 * gap + step) / (spread + step), ties)
+    return each / np.where(is_total & (line > high), 1 + len(body), 1)
 
 
 def misfit(line: np.ndarray, body: np.ndarray, expected: np.ndarray, name: str) -> np.ndarray:

@@ -185,6 +185,12 @@ def test_the_mean_of_two_arms_that_sometimes_agree():
     np.testing.assert_array_equal(read_rewards(table), values)
 
 
+def test_a_median_for_each_week_is_no_category(read, follow):
+    frame = counts(rounds=14)
+    weeks = [with_rows(w := frame[t : t + 7], Median=w.median()) for t in (0, 7)]
+    assert_scaled(follow(read, pd.concat(weeks).to_csv(), "skip_rows", scale="max"), frame)
+
+
 def test_a_kept_row_does_not_hide_the_total():
     table = counts().rename({"day 7": "average"})
     result = read_rewards(with_rows(table, Summe=table.sum()), scale="max", keep_rows="average")
