@@ -1,10 +1,5 @@
 """A long log, with one row per event, as a table of rounds by arms."""
 
-import calendar
-import re
-from decimal import Decimal
-from itertools import product
-
 import numpy as np
 import pandas as pd
 
@@ -12,15 +7,7 @@ from mset_gym.limits import MAX_LOG_CELLS, refuse_past
 from mset_gym.reading.cells import SUMMARY_LABEL, refuse_words, spell, to_numbers, without_codes
 from mset_gym.reading.options import COMBINERS, Options, announce, find_columns, listed
 
-TIME_NAME = (
-    r"(?i:t|date_?time|time_?stamp|time_?step|(round|row|step|trial|episode|epoch|iteration|period"
-    r"|seed|date|time|year|quarter|month|week|weekday|day|hour|minute)"
-    r"([ _.]?(no\.?|number|of[ _]\w+|\(.*\)))?)"
-)
-ITEM_NAME = r"(?i)(item|arm|action|ad|article|product|sku|movie|variant)([ _.]?id)?"
-VALUE_NAME = r"(?i)(click|rating|reward|value|score|count|sale|impression)(s|ed)?"
-MONTH = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
-DATE = rf"(?i)^\d{{1,4}}([-/.] ?)\d\d?\1\d+(?![.\d])|^\d\d?(:\d\d|/\d{{4}}$)|\b({MONTH})\b"
+LAST_NUMBER = r"(?<![\d.,-])\d+$"  # but not a fraction's digits, nor what may be negative
 
 
 def pivot(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
@@ -57,49 +44,39 @@ def sort_keys(column: pd.Series, options: Options, is_round: bool) -> tuple[np.n
     codes, keys = pd.factorize(column, use_na_sentinel=False)
     labels = pd.Index(map(spell, keys), dtype=object).str.normalize("NFC")
     is_bad, is_numbered = labels == "", labels.str.match(r"-?\d").mean() > 0.5
-    if is_round:  # A stray word would have all the other rounds sorted as text.
+    if is_round:  # Among numbers or dates, a word such as NA is no round.
         is_bad |= labels.str.match(SUMMARY_LABEL) | (is_numbered & ~labels.str.contains(r"\d"))
     if rows := column.index[is_bad[codes]][:100].tolist():
         advice = f"Mend it, or leave out such rows with {options.adding('skip_rows', *rows)}."
         raise ValueError(f"row {rows[0]}, column '{column.name}' names no round or arm. {advice}")
-    if column.dtype.kind in "OU" and not getattr(column.dtype, "ordered", False):
+    if is_round and options.order:
+        keys = pd.factorize(labels)[0] if options.order == "log" else padded(labels)
+    elif column.dtype.kind in "OU" and not getattr(column.dtype, "ordered", False):
         numbers = to_numbers(text := pd.Series(labels, labels, name=column.name), options)
-        if np.isnan(numbers).any() or (is_round and options.date_format):
-            keys = as_dates(labels, options.date_format) if is_round else labels
+        is_date = is_round and (options.date_format or labels.str.match(r"0\d\.").any())  # 03.2024
+        if is_date or not all(abs(numbers) < 2**53):  # words, or digits that a float would lose
+            keys = as_times(labels, options.date_format) if is_round else labels
         else:
             refuse_words(text, numbers, options)
-            keys = numbers if abs(numbers).max() < 2**53 else labels.map(Decimal)
+            keys = numbers
     ranks = pd.factorize(keys, sort=True)[0]
     return ranks[codes], labels[np.unique(ranks, return_index=True)[1]]
 
 
-def as_dates(rounds: pd.Index, spelling: str | None) -> pd.Index:
-    """The rounds as dates, if that is what they are."""
-    if not spelling and np.mean([bool(re.search(DATE, text)) for text in rounds[:100]]) < 0.5:
-        announce("Sorted the rounds as text, in which 'day 10' comes before 'day 2'.")
-        return rounds
-    dates = pd.to_datetime(rounds, format=spelling or "ISO8601", utc=True, errors="coerce")
-    if len(unread := rounds[dates.isna()]):
-        advice = "Pass the date_format= of all rounds, in strftime's codes, such as %d/%m/%Y."
-        raise ValueError(f"the date {unread[0]!r} is not in {spelling or 'ISO 8601'}. {advice}")
-    return dates
+def as_times(rounds: pd.Index, date_format: str | None) -> pd.Index:
+    """Keys that sort dates, or rounds that differ only in a last number. Refuses any other text."""
+    dates = pd.to_datetime(rounds, format=date_format or "ISO8601", utc=True, errors="coerce")
+    if not dates.hasnans:
+        return dates
+    if not date_format and rounds.str.replace(LAST_NUMBER, "", regex=True).nunique() == 1:
+        return padded(rounds)
+    raise ValueError(
+        f"the rounds' order is unknown, as {rounds[dates.isna()][0]!r} is no date in "
+        f"{date_format or 'ISO 8601'}. For dates, pass a date_format= such as %d/%m/%Y. For names "
+        'of users, pass order="text". If the events are listed in order of time, pass order="log".'
+    )
 
 
-def refuse_log(cells: pd.DataFrame, numbers: list, arms: set[int], options: Options) -> None:
-    """Refuse as a wide table one in which a column seems to name the item of each row."""
-    names = list(map(str, cells.columns))
-    keys = [i for i in range(len(names)) if (i < 4 or i not in arms) and not options.columns][:12]
-    head = cells.iloc[:, keys][:10_000].set_axis(keys, axis=1)
-    sizes = {i: head[i].nunique() for i in keys if not any(np.modf(numbers[i][:99])[0] > 0)}
-    keys = [i for i in sizes if 1 < sizes[i] < len(head)]
-    has_value = any(re.fullmatch(VALUE_NAME, names[i]) for i in arms)
-    for item, by in product([i for i in keys if not re.fullmatch(TIME_NAME, names[i])], keys):
-        is_grid = not head[[item, by]].duplicated().any()
-        if {item, by} & arms:  # Two arms would repeat a pair, if the table were long enough.
-            is_grid &= len(head) ** 2 > 40 * sizes[by] * sizes[item]
-        signs = is_grid + has_value + bool(re.fullmatch(ITEM_NAME, names[item]))
-        if signs > 1 or (is_grid and len(arms - {item, by}) < 3):
-            raise ValueError(
-                f"this looks like a log, as {names[item]!r} repeats. Pass round=, arm= and value= "
-                f"from {listed(names, 12)}. If each row is a round, list the arms in columns=."
-            )
+def padded(labels: pd.Index) -> pd.Index:
+    """Keys that sort as text does, except that "day 2" comes before "day 10"."""
+    return labels.str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True) + " " + labels

@@ -33,6 +33,7 @@ VALID: dict[str, Any] = {
     "cap": (is_finite, "a number"),
     "missing": (lambda v: is_finite(v) or v in ("refuse", "drop"), '"refuse", "drop" or a number'),
     "combine": (lambda v: v in COMBINERS, f"one of {COMBINERS}"),
+    "order": (lambda v: v in ("text", "log"), '"text" or "log"'),
     "header": (lambda v: isinstance(v, bool), "True or False (skip_rows= leaves out rows above)"),
     "last_row": (lambda v: is_finite(v) and v > 0, "a row's number, counting from 1"),
     "separator": (lambda v: isinstance(v, str) and len(v.encode()) == 1, "one character"),
@@ -50,6 +51,8 @@ class Options(SimpleNamespace):
                 raise ValueError(f"{name}={value!r} is not valid: it must be a plain list.")
             items = value if pd.api.types.is_list_like(value) else [value]
             setattr(self, name, [item for item in items if item is not None])
+        # Without `scale`, an id is out of range. With `columns` or a log, the arms are known.
+        self.may_hold_ids = self.scale is not None and not (self.columns or self.is_log)
         for name, (is_valid, valid) in VALID.items():
             if (given[name] is not None or name == "missing") and not is_valid(given[name]):
                 raise ValueError(f"{name}={given[name]!r} is not valid: it must be {valid}.")
