@@ -171,6 +171,8 @@ def coincidence(line: np.ndarray, body: np.ndarray, expected: np.ndarray, name: 
         chance = min(chance, QUERY)
     # Lines in fixed proportion, as 1:2:3, add up by one coincidence however long they are.
     proportions = {(body[:100, j] / high[j]).round(4).tobytes() for j in cells}
+    if len(cells) > len(proportions) == 1 and not is_total:
+        return 1  # Only a formula makes such lines, and it often passes through its own mean.
     return chance if name in SUMS and len(proportions) > 1 else max(chance, QUERY)
 
 
@@ -203,7 +205,8 @@ def misfit(line: np.ndarray, body: np.ndarray, expected: np.ndarray, name: str) 
 def last_digit(values: np.ndarray) -> float:
     """The unit to which the values seem to be rounded."""
     values, units = values[np.nan_to_num(values) != 0][:1000].astype(float), 10.0 ** -np.arange(7)
-    return next((u for u in units if not (abs((values / u + 0.5) % 1 - 0.5) > 1e-4).any()), 1e-7)
+    steps = values / units[:, None]
+    return units[~(abs(steps - np.rint(steps)) > 1e-4).any(axis=1)].max(initial=1e-7)
 
 
 def common_step(values: np.ndarray) -> float:

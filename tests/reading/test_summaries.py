@@ -242,6 +242,8 @@ BUILT = {
     "a safe arm": np.column_stack([WAVE, 1 - WAVE, np.full(200, 0.5)]),
     "a twin and an idle arm": np.column_stack([WAVE, 0 * WAVE, WAVE]),
     "graded arms": np.outer(WAVE, np.linspace(0.2, 1, 5)),
+    "a season that starts at its mean": np.outer(0.6 + 0.4 * np.sin(range(44)), [0.1, 0.3, 0.7]),
+    "halving arms": np.outer(WAVE, [1, 0.5, 0.25]),
     "a ramp": np.outer(np.linspace(0, 1, 50), WAVE[:6]),
     "rare clicks": np.random.default_rng(0).random((500, 300)) < 0.002,
 }
