@@ -2,7 +2,7 @@
 
     python examples/own_adversary.py
 
-Its mean pseudo-regrets are 24,500 for uniform play, 3,500 for OSMA-W and -990 for `adaptive`.
+Its mean pseudo-regrets are 24,500 for uniform play, 3,500 for OSMA-W and -13,400 for `adaptive`.
 """
 
 import numpy as np

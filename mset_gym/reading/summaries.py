@@ -158,6 +158,7 @@ def coincidence(line: np.ndarray, body: np.ndarray, expected: np.ndarray, name: 
     if np.ptp(line[hit]) < 1e-9 and not is_total:
         return 1  # A constant mean, as of x and 1 - x, is likelier to be an arm.
     high, gap = np.fmax.reduce(body), abs(line - expected)
+    sample = body[:: len(body) // 100 + 1].astype(float)
     each = cell_chances(line, body, gap, name)
     # A cell that chance would often match shows nothing, and nor does one that repeats another.
     cells = np.flatnonzero(hit & (each < 0.2))
@@ -166,14 +167,15 @@ def coincidence(line: np.ndarray, body: np.ndarray, expected: np.ndarray, name: 
     if misses:  # A total with a few wrong cells is queried, never proved.
         return max(chance, QUERY) if misses < len(telling) else 1
     is_only_large = is_total and np.nanmax(high) <= 1 < np.nanmax(line)
-    is_finer = body.size > 5 and (digit := last_digit(line)) < last_digit(body[:100])
+    is_finer = body.size > 5 and (digit := last_digit(line)) < last_digit(sample)
     if is_only_large or (is_finer and np.nanmax(gap) < 0.6 * digit):
         chance = min(chance, QUERY)
-    # Lines in fixed proportion, as 1:2:3, add up by one coincidence however long they are.
-    proportions = {(body[:100, j] / high[j]).round(4).tobytes() for j in cells}
-    if len(cells) > len(proportions) == 1 and not is_total:
+    # Lines in fixed proportion, as 1:2:3, or a fixed way apart, match by one coincidence.
+    forms = (shown := sample[:, cells]) / high[cells], (high[cells] - shown) / np.nanmax(high)
+    shapes = min(len({cell.tobytes() for cell in form.round(6).T}) for form in forms)
+    if len(cells) > shapes == 1 and not is_total:
         return 1  # Only a formula makes such lines, and it often passes through its own mean.
-    return chance if name in SUMS and len(proportions) > 1 else max(chance, QUERY)
+    return chance if name in SUMS and shapes > 1 else max(chance, QUERY)
 
 
 def cell_chances(line: np.ndarray, body: np.ndarray, gap: np.ndarray, name: str) -> np.ndarray:

@@ -216,6 +216,13 @@ def test_adaptive_needs_no_horizon():
     assert np.array_equal(numbers_in(short.state), numbers_in(long.state))
 
 
+@pytest.mark.parametrize("env_id", PAPER_AGENTS)
+def test_adaptive_notices_changes_without_being_told(env_id):
+    entries = [(env_id, "adaptive"), (env_id, "thompson")]
+    adaptive, thompson = regrets(entries, adversary="blocks", horizon=200_000).mean(1)
+    assert adaptive < thompson / 2
+
+
 def test_tracking_makes_dynamic_regret_sublinear():
     entries = [(FBWF, "adaptive", {"tracking": True}), (FBWF, "osma-w")]
     short, long = (

@@ -243,6 +243,10 @@ BUILT = {
     "a twin and an idle arm": np.column_stack([WAVE, 0 * WAVE, WAVE]),
     "graded arms": np.outer(WAVE, np.linspace(0.2, 1, 5)),
     "a season that starts at its mean": np.outer(0.6 + 0.4 * np.sin(range(44)), [0.1, 0.3, 0.7]),
+    "a season on fixed leads": 0.25 * np.sin(np.arange(400)[:, None] * np.pi / 50)
+    + [0.3, 0.4, 0.7],
+    "a middle arm": WAVE[:, None] / 2 + [0.1, 0.3, 0.2],
+    "a late start": np.outer(np.arange(1000) >= 500, WAVE[:4]),
     "halving arms": np.outer(WAVE, [1, 0.5, 0.25]),
     "a ramp": np.outer(np.linspace(0, 1, 50), WAVE[:6]),
     "rare clicks": np.random.default_rng(0).random((500, 300)) < 0.002,
