@@ -24,6 +24,7 @@ _TAIL = 0.45  # the weight of z^3 in the link, which grows with K/m as more arms
 _FORESIGHT, _SUSPECT_Z = 8.0, 2.4  # a suspect's trend, times the first, would cross the bar
 _BATCH = 0.12  # a batch has about this times sqrt(t K / m) rounds
 _LEAST_FLOOR = 1e-8
+_LEAST_BOLDNESS = 1e-12  # at 0, no bar could make the marginals sum to m
 
 
 class State(NamedTuple):
@@ -89,7 +90,7 @@ class Adaptive(CompiledAgent):
         super().__init__(problem, seed)
         n_arms, m = problem.n_arms, problem.m
         self.state = State(
-            boldness=rate("boldness", boldness, _BOLDNESS, high=1e6),
+            boldness=max(rate("boldness", boldness, _BOLDNESS, high=1e6), _LEAST_BOLDNESS),
             exploration=rate("exploration", exploration, _EXPLORATION),
             drift=_TRACKING_DRIFT if flag("tracking", tracking) else _DRIFT,
             tail=_TAIL * (n_arms / min(m, n_arms - m)) ** 0.25,

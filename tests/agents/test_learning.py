@@ -211,6 +211,12 @@ def test_adaptive_does_not_depend_on_the_scale_of_the_rewards():
     assert whole.tolist() == scaled.tolist()
 
 
+def test_adaptive_without_boldness_stays_near_uniform():
+    agent, _ = play("adaptive", FBWF, {"boldness": 0}, n_arms=10, m=4, horizon=2000)
+    assert agent.marginals().sum() == pytest.approx(4)
+    assert agent.marginals() == pytest.approx(0.4, abs=0.01)
+
+
 def test_adaptive_needs_no_horizon():
     short, long = (mset_agents.make("adaptive", problem_of(FBWF, horizon=t)) for t in (1, 10**9))
     assert np.array_equal(numbers_in(short.state), numbers_in(long.state))

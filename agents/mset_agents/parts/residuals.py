@@ -8,7 +8,8 @@ x = E[a] and y the total, a round gives up to two residuals.
 
 Here d_i is r_i - l_i if rewards are shown, and w [i is drawn] - l_i if an arm is drawn. The weight
 w is y for a winner, and y - m for a loser. Under a no-purchase weight v0 it is y + v0, or 0 if
-nothing is bought. Either way, d_i has the mean r_i - l_i. A sampled arm counts as a set of one.
+nothing is bought. Either way, d_i has the mean r_i - l_i, up to a shift that c removes. A sampled
+arm counts as a set of one.
 
 With a share k on the contrasts, arm i gains
 
