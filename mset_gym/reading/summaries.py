@@ -105,12 +105,12 @@ def likeliest(values: np.ndarray, kept: np.ndarray) -> tuple[list[int], float]:
     for lines, body in (split for split in splits if not np.isin(split[0], kept).any()):
         edge = values[lines].astype(float)
         tests = statistics(body, whole - moments(edge))
-        as_total = min(coincidence(line, body, tests["total"], "total") for line in edge)
-        as_any = [min(coincidence(line, body, tests[s], s) for s in tests) for line in edge]
+        as_total = (coincidence(line, body, tests["total"], "total") for line in edge)
+        as_any = (min(coincidence(line, body, tests[s], s) for s in tests) for line in edge[::-1])
         if lines[0] not in (0, order[-1]):  # Away from the ends, only a total is looked for.
-            chance = as_total
+            chance = min(as_total)
         elif len(body) > 3:  # Only a total changes enough to vouch for the lines further in.
-            chance = min(as_total, as_any[-1])
+            chance = min(*as_total, next(as_any))
         else:  # So few lines of a ramp would add up to the next.
             chance = max(as_any)
         best = min(best, (lines, chance), key=lambda pair: max(pair[1], PROOF))
