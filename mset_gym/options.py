@@ -4,6 +4,7 @@ import difflib
 import inspect
 import math
 import numbers
+import textwrap
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
@@ -70,7 +71,8 @@ def one_of(what: str, value: Any, choices: Collection[str]) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(value).lower(), by_lower, n=1, cutoff=0.5)
     hint = f" Did you mean {by_lower[nearest[0]]!r}?" if nearest else ""
-    raise ValueError(f"Unknown {what} {value!r}.{hint} Choices: {', '.join(choices) or 'none'}.")
+    shown = textwrap.shorten(", ".join(choices), 2000, placeholder=" ...")  # A table has many.
+    raise ValueError(f"Unknown {what} {value!r}.{hint} Choices: {shown or 'none'}.")
 
 
 def check_env_option(name: str, choices: Collection[str]) -> None:

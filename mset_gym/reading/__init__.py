@@ -44,7 +44,8 @@ def read_rewards(
     """Read a table of rewards in [0, 1], with one row per round and one column per arm.
 
     A title, totals, and index, date or label columns are set aside, each with a warning on the
-    `mset_gym.reading` logger. Anything doubtful is refused, with the option that settles it.
+    `mset_gym.reading` logger. Anything doubtful is a ValueError that names the option to settle it.
+    The result shares no memory with `source`, unless that is a read-only `np.memmap`.
 
     Args:
         source: The path of a text, Parquet, .xlsx or .npy file; a DataFrame; or a T x K array.
@@ -68,13 +69,6 @@ def read_rewards(
         separator: The character between a text file's cells.
         decimal: "." or ",": the decimal mark in a number such as 1,234.
         encoding: A text file's encoding, if it is not UTF-8.
-
-    Returns:
-        The rewards, with the arms' names as columns. They share no memory with `source`, unless
-        that is a read-only `np.memmap`. An array keeps its dtype where it can.
-
-    Raises:
-        ValueError: If an option or a cell is wrong, or the file is ambiguous.
     """
     options = Options(**locals())
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
@@ -88,8 +82,9 @@ def read_rewards(
             raise ValueError(f"a table has a column of numbers for each arm, two or more. {advice}")
         table = summaries.without_rows(table, arms, labels, options)
         arms = arms if options.columns else summaries.without_columns(table, arms, options)
-        if options.may_hold_ids:
-            wide.refuse_identifiers(table, arms, options)
+        doubts = {} if options.columns or options.is_log else wide.judge(table, arms, options)[1]
+        for i in (i for i in arms if i in doubts):
+            raise options.ask_if_arm(table.columns[i], doubts[i])
         values = rewards.to_rewards(table, arms, options, on_disk)
     except (ValueError, *sources.DAMAGE) as error:
         if isinstance(error, OSError) and error.errno:  # such as a file that is not there

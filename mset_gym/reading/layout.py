@@ -10,9 +10,10 @@ import pyarrow as pa
 from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from mset_gym.limits import MAX_TABLE_COLUMNS, refuse_past
-from mset_gym.reading.cells import MISSING, PADDING, is_number, is_word, matches, spell, to_numbers
+from mset_gym.options import whole
+from mset_gym.reading.cells import MISSING, is_number, is_word, matches, spell, to_numbers
 from mset_gym.reading.options import Options, announce, listed
-from mset_gym.reading.wide import KEY_NAME, is_counter, is_index
+from mset_gym.reading.wide import KEY_NAME
 
 NUMBER_START = r"(?i)^[^a-z]*(\d|(true|false)\W*$)"
 Rows = dict[int, list[str]]  # by their numbers, which count from 1 as in a spreadsheet
@@ -20,24 +21,25 @@ Rows = dict[int, list[str]]  # by their numbers, which count from 1 as in a spre
 
 def find_table(data: bytes, options: Options) -> pd.DataFrame:
     """The table's cells as text, without its title, comments and blank rows."""
-    if not all(isinstance(row, int | np.integer) and row > 0 for row in options.skip_rows):
-        raise ValueError(f"skip_rows={options.skip_rows} must be row numbers, counting from 1.")
+    options.skip_rows = [whole("a file's row in skip_rows", n, 1) for n in options.skip_rows]
     options.separator = options.separator or find_separator(data)
     if options.separator == " ":  # Runs of spaces count as one, and a comment's mark is no cell.
         data = re.sub(rb'(?m)^(# [^\s"]+)', rb'"\1"', re.sub(rb"(?m)^ +| +(?=\s|$)", b"", data))
-    head = first_rows(data, options)
-    body = [row for row in head.values() if any(map(is_number, row)) and row[0][:2] != "# "]
-    if not body:
+    lines = (line.decode(errors="ignore") for line in data[: 1 << 23].splitlines()[:200])
+    rows = ([*map(spell, row)] for row in csv.reader(lines, delimiter=options.separator))
+    head = {n: row for n, row in enumerate(rows, 1) if any(row) and options.takes(n)}
+    if not (body := [r for r in head.values() if any(map(is_number, r)) and r[0][:2] != "# "]):
         raise ValueError("there are no rows of numbers. If there are, see separator= or sheet=.")
-    refuse_past("the number of columns", width := mode(map(len, body)), MAX_TABLE_COLUMNS)
+    # A title may hold one number, and a table of another width may follow.
+    width = mode(map(len, [r for r in body if len([*filter(is_number, r[:20])]) > 1][:5] or body))
+    refuse_past("the number of columns", width, MAX_TABLE_COLUMNS)
     body = [row for row in body if len(row) == width]
     numeric = [i for i in range(width) if any(is_number(row[i]) for row in body[len(body) // 2 :])]
     header, first = find_header(head, width, numeric, options)
     if titles := [" ".join(head[n]).strip()[:60] for n in head if n < [*header, first][0]]:
         announce("Set aside the text above the table: %s.", listed(titles, 3))
-    names = fit_names([head[n] for n in header], body) if header else range(width)
     cells = only_rounds(*split(data, width, first, options), numeric, options)
-    cells.columns = names
+    cells.columns = fit_names([head[n] for n in header], body) if header else range(width)
     return cells
 
 
@@ -47,19 +49,6 @@ def find_separator(data: bytes) -> str:
     lines = [line + b" " for line in lines if re.match(rb"(?i)(?!# ).*(\d|true|false)", line)][-9:]
     marks = "\t;|, " if any(re.search(rb"\d ?\| ?\d", line) for line in lines) else "\t;,| "
     return mode([*(next(mark for mark in marks if ord(mark) in line) for line in lines), ","])
-
-
-def first_rows(data: bytes, options: Options) -> Rows:
-    """The first rows that are not blank, up to what may be another table's header."""
-    lines = (line.decode(errors="ignore") for line in data[: 1 << 23].splitlines()[:200])
-    head, n_rounds = {}, 0
-    for n, row in enumerate(csv.reader(lines, delimiter=options.separator), 1):
-        if any(row := [cell.strip(PADDING) for cell in row]) and options.takes(n):
-            if n_rounds > 1 and len(row) > 2 and all(map(is_word, row[1:])):
-                break
-            n_rounds += len([*filter(is_number, row[:20])]) > 1 and row[0][:1] != "#"
-            head[n] = row
-    return head
 
 
 def split(data: bytes, width: int, first: int, options: Options) -> tuple[pd.DataFrame, Rows]:
@@ -80,30 +69,26 @@ def split(data: bytes, width: int, first: int, options: Options) -> tuple[pd.Dat
     if table[-1][-1].as_py().endswith("\n"):
         raise ValueError(f"row {rows[-1]} opens a quote that is never closed.")
     is_read = (rows >= first) & options.takes(rows)
-    cells = table.filter(is_read).to_pandas(types_mapper=pd.ArrowDtype)
-    cells.index = rows[is_read]
+    cells = table.filter(is_read).to_pandas(types_mapper=pd.ArrowDtype).set_axis(rows[is_read])
     return cells, {n: row for n, row in ragged.items() if n >= first and options.takes(n)}
 
 
 def only_rounds(cells: pd.DataFrame, ragged: Rows, numeric: list, options: Options) -> pd.DataFrame:
     """The rows without blank ones and comments. Refuses a second table, and a ragged row."""
     bare = np.arange(len(cells))  # the rows with no numbers, and comments
-    for i in numeric:
-        if len(bare):
-            bare = bare[~matches(pa.array(cells.iloc[:, i].take(bare)), NUMBER_START)]
+    for i in numeric[:100]:
+        bare = bare[~matches(pa.array(cells.iloc[:, i]).take(bare), NUMBER_START)]
     bare = np.union1d(bare, np.flatnonzero(matches(pa.array(cells.iloc[:, numeric[0]]), "^# ")))
-    rows = cells.iloc[bare].itertuples() if len(bare) else ()  # slow over many columns
-    odd = {n: list(map(spell, row)) for n, *row in rows} | ragged
+    odd = {n: list(map(spell, row)) for n, *row in cells.iloc[bare].itertuples()} | ragged
     gaps = {n for n, row in odd.items() if not any(row) or re.match("#( |$)", row[0])}
-    for n in sorted(odd.keys() - gaps):
-        if len({odd[n][i] for i in numeric if i < len(odd[n]) and is_word(odd[n][i])}) > 1:
-            last = max((row for row in cells.index.difference([*odd]) if row < n), default=0)
-            start = min(row for row in odd.keys() - gaps if row > last)
-            advice = f"If the first is complete, pass last_row={last}. If not, see skip_rows=."
-            raise ValueError(f"a second table, or other text, starts at row {start}. {advice}")
-    for n in sorted(ragged.keys() - gaps):
-        advice = f"If it is no round, pass {options.adding('skip_rows', n)}. Or see separator=."
-        raise ValueError(f"row {n} does not have {cells.shape[1]} cells like the others. {advice}")
+    words = {n: {c for i in numeric for c in odd[n][i : i + 1] if is_word(c)} for n in odd}
+    for n in sorted(strays := odd.keys() - gaps):
+        if any(len(words[i]) > 1 for i in strays & {n, n + 1, n + 2}):  # after a title, perhaps
+            advice = f"If the first is complete, pass last_row={n - 1}. If not, see skip_rows=."
+            raise ValueError(f"a second table, or other text, starts at row {n}. {advice}")
+        if n in ragged:
+            advice = f"If it is no round, pass {options.adding('skip_rows', n)}. Or see separator=."
+            raise ValueError(f"row {n} does not have {cells.shape[1]} cells as others do. {advice}")
     if not len(cells := cells.drop(gaps - ragged.keys()) if gaps else cells):
         raise ValueError("there are no rows of numbers below the header.")
     if inner := [n for n in sorted(gaps) if any(odd[n]) or cells.index[0] < n < cells.index[-1]]:
@@ -154,24 +139,22 @@ def are_names(top: int, rows: list[list[str]], options: Options) -> bool:
     if not below or len(set(first)) < len(first):
         return False
     names, body, index = (to_numbers(pd.Series(each), options) for each in (first, below, labels))
-    is_whole, in_order = all(map(str.isdigit, first)), len(names) > 2 and all(np.diff(names) > 0)
-    is_sorted = is_counter(index, 2 - is_whole) or (len(index) > 4 and all(np.diff(index) > 0))
-    if re.fullmatch(KEY_NAME, corner) if corner else is_sorted or all(map(is_word, labels)):
+    is_whole, steps = all(map(str.isdigit, first)), np.diff(names)
+    is_index = all(np.diff(index) > 0) and (len(index) > 4 or (is_whole and index[0] in (0, 1)))
+    if re.fullmatch(KEY_NAME, corner) if corner else is_index or all(map(is_word, labels)):
         return corner not in labels
-    counts = is_whole and len(names) > (1 if names[0] < 2 else 2) and all(np.diff(names) == 1)
+    counts = is_whole and len(names) > (1 if names[0] < 2 else 2) and all(steps == 1)
     if counts and any(re.fullmatch(r"\d+[.,]0+", cell) for cell in below):
         return True  # Where whole rewards are written 1.0, a bare 1 is none of them.
     if is_whole and options.scale is None and (names[-1] if counts else names.min()) > 1:
         return counts or body.max() <= 1  # These cannot be rewards.
-    has_digits = [bool(re.search(r"\d", cell)) for cell in columns[0]]
     doubts = [  # ways in which the row is unlike a round
-        counts or (in_order and len(names) > 5 and names[-1] > 1),
+        counts or (len(names) > 5 and all(steps > 0) and names[-1] > 1),
         is_whole and names.min() > 1 and not any(map(str.isdigit, below)),
         len(labels) > 2 and all(names % 1) and not any(body % 1),
-        names.min() > body.max(initial=1) and (len(below) > 11 or in_order),
-        is_whole and len(below) > 5 and np.median(names) > 3 * np.quantile(body, 0.9) > 0,
-        not corner and is_index(index),
-        is_word(corner) and not has_digits[0] and np.mean(has_digits[1:]) > 0.5,
+        len(below) > 11 and names.min() > body.max(initial=1),
+        len(below) > 5 and is_whole and np.median(names) > 3 * np.quantile(body, 0.9) > 0,
+        re.fullmatch(r"\D*", corner) and corner not in MISSING[1:] and re.search(r"\d", labels[0]),
     ]
     if any(doubts):
         advice = "Say which with header=True or header=False."

@@ -7,8 +7,6 @@ from mset_gym.limits import MAX_LOG_CELLS, refuse_past
 from mset_gym.reading.cells import SUMMARY_LABEL, refuse_words, spell, to_numbers, without_codes
 from mset_gym.reading.options import COMBINERS, Options, announce, find_columns, listed
 
-LAST_NUMBER = r"(?<![\d.,-])\d+$"  # but not a fraction's digits, nor what may be negative
-
 
 def pivot(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
     """As `wide.find_arms`: the values by round and item, with NaN where the log has no event."""
@@ -20,13 +18,13 @@ def pivot(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int
     if not options.columns and len(twins := names[names.str.casefold().duplicated(False)]):
         advice = "Spell them alike or, if they are different items, list the arms in columns=."
         raise ValueError(f"the items {listed(list(twins))} differ only in letter case. {advice}")
-    size = f"the number of cells in {len(rounds):,} rounds of {len(names):,} arms"
-    refuse_past(size, len(rounds) * len(names), MAX_LOG_CELLS, "Choose fewer arms with columns=.")
+    size = len(rounds) * len(names)
+    refuse_past("the log's rounds x arms", size, MAX_LOG_CELLS, "Choose fewer arms with columns=.")
 
     arm = names.get_indexer(items)[columns]
     events = pd.Series(without_codes(numbers, options), rows * len(names) + arm)[arm >= 0]
     events = events if isinstance(options.missing, str) else events.fillna(options.missing)
-    values, gaps = np.full(len(rounds) * len(names), np.nan), events.index[events.isna()]
+    values, gaps = np.full(size, np.nan), events.index[events.isna()]
     if options.combine:
         events = events.groupby(level=0, sort=False).agg(options.combine)
     elif not events.index.is_unique:
@@ -50,33 +48,29 @@ def sort_keys(column: pd.Series, options: Options, is_round: bool) -> tuple[np.n
         advice = f"Mend it, or leave out such rows with {options.adding('skip_rows', *rows)}."
         raise ValueError(f"row {rows[0]}, column '{column.name}' names no round or arm. {advice}")
     if is_round and options.order:
-        keys = pd.factorize(labels)[0] if options.order == "log" else padded(labels)
+        keys = pd.factorize(labels)[0] if options.order == "log" else as_times(labels, options)
     elif column.dtype.kind in "OU" and not getattr(column.dtype, "ordered", False):
-        numbers = to_numbers(text := pd.Series(labels, labels, name=column.name), options)
+        keys = to_numbers(text := pd.Series(labels, labels, name=column.name), options)
         is_date = is_round and (options.date_format or labels.str.match(r"0\d\.").any())  # 03.2024
-        if is_date or not all(abs(numbers) < 2**53):  # words, or digits that a float would lose
-            keys = as_times(labels, options.date_format) if is_round else labels
+        if is_date or not all(abs(keys) < 2**53):  # words, or digits that a float would lose
+            keys = as_times(labels, options) if is_round else labels
         else:
-            refuse_words(text, numbers, options)
-            keys = numbers
+            refuse_words(text, keys, options)
     ranks = pd.factorize(keys, sort=True)[0]
     return ranks[codes], labels[np.unique(ranks, return_index=True)[1]]
 
 
-def as_times(rounds: pd.Index, date_format: str | None) -> pd.Index:
-    """Keys that sort dates, or rounds that differ only in a last number. Refuses any other text."""
-    dates = pd.to_datetime(rounds, format=date_format or "ISO8601", utc=True, errors="coerce")
-    if not dates.hasnans:
+def as_times(rounds: pd.Index, options: Options) -> pd.Index:
+    """Keys that sort dates, and other text where its order is given or lies in a last number."""
+    spelling = options.date_format or "ISO8601"
+    dates = pd.to_datetime(rounds, format=spelling, utc=True, errors="coerce")
+    if not dates.hasnans and not options.order:
         return dates
-    if not date_format and rounds.str.replace(LAST_NUMBER, "", regex=True).nunique() == 1:
-        return padded(rounds)
+    stems = rounds.str.replace(r"(?<![\d.,-])\d+$", "", regex=True)  # not of 0.25, nor of T-3
+    if options.order or (stems.nunique() == 1 and not options.date_format):
+        return rounds.str.replace(r"\d+", lambda n: n[0].zfill(20), regex=True) + " " + rounds
     raise ValueError(
-        f"the rounds' order is unknown, as {rounds[dates.isna()][0]!r} is no date in "
-        f"{date_format or 'ISO 8601'}. For dates, pass a date_format= such as %d/%m/%Y. For names "
-        'of users, pass order="text". If the events are listed in order of time, pass order="log".'
+        f"the rounds' order is unknown, as {rounds[dates.isna()][0]!r} is no date in {spelling}. "
+        'For dates, pass a date_format= such as %d/%m/%Y. For names of users, pass order="text". '
+        'If the events are listed in order of time, pass order="log".'
     )
-
-
-def padded(labels: pd.Index) -> pd.Index:
-    """Keys that sort as text does, except that "day 2" comes before "day 10"."""
-    return labels.str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True) + " " + labels

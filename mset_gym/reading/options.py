@@ -1,6 +1,5 @@
 """The options of `read_rewards`, and the messages that name them."""
 
-import difflib
 import logging
 import math
 from collections.abc import Sequence
@@ -11,34 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mset_gym.options import one_of, positive, real, whole
+
 announce = logging.getLogger("mset_gym.reading").warning
-
-
-def is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def to_range(scale: Any) -> tuple[float, float]:
-    """The values that `scale` allows."""
-    if scale is None or str(scale) == "max":
-        return 0, math.inf if scale else 1
-    ends = tuple(scale) if isinstance(scale, list | tuple) else (0, scale)
-    if len(ends) == 2 and all(map(is_finite, ends)) and 0 < ends[1] - ends[0] < math.inf:
-        return ends
-    raise ValueError(f'scale={scale!r} is not "max", above 0, or [low, high] with low < high.')
-
-
 COMBINERS = ("sum", "mean", "max", "min", "first", "last")
-VALID: dict[str, Any] = {
-    "cap": (is_finite, "a number"),
-    "missing": (lambda v: is_finite(v) or v in ("refuse", "drop"), '"refuse", "drop" or a number'),
-    "combine": (lambda v: v in COMBINERS, f"one of {COMBINERS}"),
-    "order": (lambda v: v in ("text", "log"), '"text" or "log"'),
-    "header": (lambda v: isinstance(v, bool), "True or False (skip_rows= leaves out rows above)"),
-    "last_row": (lambda v: is_finite(v) and v > 0, "a row's number, counting from 1"),
-    "separator": (lambda v: isinstance(v, str) and len(v.encode()) == 1, "one character"),
-    "decimal": (lambda v: v in (".", ","), '"." or ","'),
-}
+CHOICES = {"combine": COMBINERS, "order": ("text", "log"), "decimal": (".", ",")}
 
 
 class Options(SimpleNamespace):
@@ -48,23 +24,26 @@ class Options(SimpleNamespace):
         super().__init__(**given, is_log=given["round"] is not None)
         for name in "columns", "exclude", "na_values", "skip_rows", "keep_rows":
             if isinstance(value := given[name], dict):
-                raise ValueError(f"{name}={value!r} is not valid: it must be a plain list.")
+                raise ValueError(f"{name} must be a plain list, got {value!r}")
             items = value if pd.api.types.is_list_like(value) else [value]
             setattr(self, name, [item for item in items if item is not None])
-        # Without `scale`, an id is out of range. With `columns` or a log, the arms are known.
-        self.may_hold_ids = self.scale is not None and not (self.columns or self.is_log)
-        for name, (is_valid, valid) in VALID.items():
-            if (given[name] is not None or name == "missing") and not is_valid(given[name]):
-                raise ValueError(f"{name}={given[name]!r} is not valid: it must be {valid}.")
+        for name in (name for name in CHOICES if given[name] is not None):
+            one_of(name, given[name], CHOICES[name])
         self.range = low, high = to_range(self.scale)
-        if is_finite(self.missing) and not low <= self.missing <= high:
-            raise ValueError(f"missing= must be in the table's own units: [{low}, {high}].")
+        if self.missing not in ("refuse", "drop"):
+            real('Unless it is "refuse" or "drop", missing', self.missing, low, high)
+        self.cap = math.inf if given["cap"] is None else real("cap", given["cap"], low)
+        self.end = math.inf if self.last_row is None else whole("last_row", self.last_row, 1)
+        if not isinstance(self.header, bool | None):  # In pandas, header=0 means True.
+            raise ValueError("header must be True or False. skip_rows= leaves out rows above it.")
+        if self.separator is not None and len(str(self.separator).encode()) != 1:
+            raise ValueError(f"separator must be one character, got {self.separator!r}")
         if [self.round, self.arm, self.value].count(None) in (1, 2):
             raise ValueError("A log needs all three of round=, arm= and value=.")
 
     def takes(self, rows: Any) -> Any:
         """Whether a file's row, or each of several, is to be read."""
-        return ~np.isin(rows, self.skip_rows) & (rows <= (self.last_row or math.inf))
+        return ~np.isin(rows, self.skip_rows) & (rows <= self.end)
 
     def adding(self, name: str, *items: Any) -> str:
         """Advice to add to a list option. It repeats what was given, so that it can be pasted."""
@@ -80,6 +59,16 @@ class Options(SimpleNamespace):
         return ValueError(f"column '{name}' {doubt}. {advice}; else list the arms in columns=.")
 
 
+def to_range(scale: Any) -> tuple[float, float]:
+    """The values that `scale` allows."""
+    if scale is None or str(scale) == "max":
+        return 0, math.inf if scale else 1
+    if isinstance(scale, list | tuple) and [isinstance(end, Real) for end in scale] == [True] * 2:
+        positive("In scale=[low, high], high - low", scale[1] - scale[0])
+        return scale[0], scale[1]
+    return 0, positive('Unless it is "max" or [low, high], scale', scale)
+
+
 def listed(items: Sequence[object], most: int = 8) -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(repr, items[:most])) + more
@@ -89,10 +78,7 @@ def find_name(kind: str, wanted: object, names: Sequence[str]) -> str:
     """The name that is meant, whatever its letter case. Refuses with the nearest valid one."""
     name = str(wanted).strip()
     same = [name] if name in names else [n for n in names if n.casefold() == name.casefold()]
-    if len(same) == 1:
-        return same[0]
-    guess = "".join(f" Did you mean {n!r}?" for n in difflib.get_close_matches(name, names, 1, 0.3))
-    raise ValueError(f"there is no {kind} {name!r}.{guess} The {kind}s are {listed([*names])}.")
+    return same[0] if len(same) == 1 else one_of(kind, name, [*names])
 
 
 def find_columns(header: pd.Index, wanted: list, exclude: Sequence = ()) -> list[int]:

@@ -1,6 +1,5 @@
 """From the arms' raw numbers to rewards in [0, 1], a block of rows at a time."""
 
-import mmap
 import tempfile
 from collections.abc import Iterator
 
@@ -30,22 +29,20 @@ def to_rewards(numbers: pd.DataFrame, arms: list, options: Options, on_disk: boo
     if options.scale is not None:
         formula = f"(value - {low:.15g})" if low else "value"
         announce("Scaled these arms as %s / %.15g: %s.", formula, high - low, listed(names, 100))
-    is_same = not gaps.any() and options.cap is None and (low, high) == (0, 1)
+    is_same = not gaps.any() and options.cap == np.inf and (low, high) == (0, 1)
     if is_same and on_disk and arms == list(range(values.shape[1])):
         return values if getattr(options.source, "mode", "r") == "r" else values.copy()
 
     dtype = values.dtype if is_same or values.dtype == np.float32 else np.dtype(np.float64)
     parts = (((b - low) / (high - low)).astype(dtype) for b, _ in blocks(numbers, arms, options))
-    if not on_disk or n_rounds * len(arms) * dtype.itemsize <= SPILL_BYTES:
-        whole, start = np.empty((n_rounds, len(arms)), dtype), 0
-        for part in parts:
-            whole[start : (start := start + len(part))] = part
-        return whole
-    with tempfile.TemporaryFile() as file:
-        file.writelines(part.tobytes() for part in parts)
-        file.flush()
-        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    return np.frombuffer(mapped, dtype).reshape(n_rounds, len(arms))
+    if on_disk and n_rounds * len(arms) * dtype.itemsize > SPILL_BYTES:
+        with tempfile.TemporaryFile() as file:
+            file.writelines(part.tobytes() for part in parts)
+            return np.asarray(np.memmap(file, dtype, "r", shape=(n_rounds, len(arms))))
+    rewards, start = np.empty((n_rounds, len(arms)), dtype), 0
+    for part in parts:
+        rewards[start : (start := start + len(part))] = part
+    return rewards
 
 
 def blocks(numbers: pd.DataFrame, arms: list, options: Options) -> Iterator[tuple[np.ndarray, ...]]:
@@ -53,8 +50,7 @@ def blocks(numbers: pd.DataFrame, arms: list, options: Options) -> Iterator[tupl
     (low, high), missing, columns = options.range, options.missing, np.array(arms)
     values, step = numbers.to_numpy(), max(1, BLOCK_CELLS // numbers.shape[1])
     for start in range(0, len(values), step):
-        block = values[start : start + step].take(columns, 1).astype(np.float64, copy=False)
-        block = block if options.cap is None else np.minimum(block, options.cap)
+        block = np.minimum(values[start : start + step].take(columns, 1), options.cap, dtype=float)
         is_gap, is_outside = np.isnan(block), (block < low) | (block > high) | np.isinf(block)
         if (is_bad := is_outside | is_gap if missing == "refuse" else is_outside).any():
             row, arm = np.argwhere(is_bad)[0]
@@ -74,8 +70,8 @@ def describe(value: float, arm: str, options: Options) -> str:
             "exclude=. Pass missing=0 only if it paid 0: an item that was not shown is not a zero."
         )
     code, exclude = options.adding("na_values", value), options.adding("exclude", arm)
+    fault = "not finite" if np.isinf(value) else "outside [{:g}, {:g}]".format(*options.range)
     return (
-        f"{value} is {'not finite' if np.isinf(value) else f'outside {[*options.range]}'}. If it "
-        'is a reward, give the range in scale=[low, high], or use scale="max" for counts. If it '
-        f"means missing, pass {code}. If the column is not an arm, pass {exclude}."
+        f'{value} is {fault}. If it is a reward, pass scale=[low, high], or scale="max" for counts.'
+        f" If it means missing, pass {code}. If the column is not an arm, pass {exclude}."
     )

@@ -1,7 +1,4 @@
-"""Each kind of source as one DataFrame, indexed as messages and options name its rows.
-
-Its columns are numbered if the source has no names for them.
-"""
+"""Each kind of source as a DataFrame of cells. Columns that have no names are numbered."""
 
 import csv
 import gzip

@@ -15,7 +15,7 @@ TIME_NAME = (
     r"|seed|date|time|year|quarter|month|week|weekday|day|hour|minute)"
     r"([ _.]?(no\.?|number|of[ _]\w+|\(.*\)))?)"
 )
-KEY_NAME = rf"{TIME_NAME}|(?i:#|no\.?|nr\.?|level_\d|(.*[ _.-])?(id|idx|index))|.*[a-z]I[dD]"
+KEY_NAME = rf"({TIME_NAME}|(?i:#|no\.?|nr\.?|level_\d|(.*[ _.-])?(id|idx|index))|.*[a-z]I[dD])"
 ITEM_NAME = r"(?i)(item|arm|action|ad|article|product|sku|movie|variant)([ _.]?id)?"
 VALUE_NAME = r"(?i)(click|rating|reward|value|score|count|sale|impression)(s|ed)?"
 MEASUREMENT = r"^[$€£¥] ?-?[\d.,]+$|^-?\d+([.,]\d+)* ?[^\d\s]+$|^-?inf$"  # a reward to mend
@@ -23,95 +23,73 @@ MEASUREMENT = r"^[$€£¥] ?-?[\d.,]+$|^-?\d+([.,]\d+)* ?[^\d\s]+$|^-?inf$"  # 
 
 def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
     """The columns of numbers, the arms' positions among them, and columns of rows' labels."""
-    names, chosen = cells.columns, find_columns(cells.columns, options.columns, options.exclude)
+    names, arms = cells.columns, find_columns(cells.columns, options.columns, options.exclude)
     if names.dtype.kind == "i" and cells.dtypes[0].kind in "biuf":  # An array is all rewards.
-        return cells, chosen, []
+        return cells, arms, []
     columns = [column for _, column in cells.items()]
-    numbers = [to_numbers(column, options) for column in columns]
-    aside, doubts = ({}, {}) if options.columns else find_keys(columns, numbers, chosen, options)
-    kept = [i for i in range(len(names)) if i not in aside]
-    if not options.columns:
-        refuse_log(cells, numbers, {*kept} - {*doubts})
-    for i in (arms := [i for i in chosen if i not in aside]):
-        if i in doubts:
-            raise options.ask_if_arm(names[i], doubts[i])
-        refuse_words(columns[i], numbers[i], options)
-    if reasons := [f"'{names[i]}' ({aside[i]})" for i in chosen if aside.get(i)]:
+    numbers = np.array([to_numbers(column, options) for column in columns])
+    table = pd.DataFrame(without_codes(numbers, options).T, cells.index, names, copy=False)
+    aside, is_nan = {} if options.columns else judge(table, arms, options)[0], np.isnan(numbers)
+    for i in [] if options.columns else np.where(~np.isfinite(numbers).any(1))[0].tolist():
+        words, name = as_text(columns[i], options.na_values).drop_null(), str(names[i])
+        if len(words) and (re.fullmatch(KEY_NAME, name) or not matches(words, MEASUREMENT).all()):
+            aside[i] = f"text such as {words[0].as_py()[:30]!r}"
+        elif not len(words) and (name.startswith("Unnamed: ") or names.dtype.kind == "i"):
+            aside[i] = ""  # Neither a name nor a value is lost.
+    if reasons := [f"'{names[i]}' ({aside[i]})" for i in arms if aside.get(i)]:
         announce("Set aside columns that are not arms: %s.", ", ".join(reasons[:20]))
-    values = without_codes(np.reshape([numbers[i] for i in kept], (-1, len(cells))).T, options)
-    table = pd.DataFrame(values, cells.index, names[kept], copy=False)
-    worded = [i for i in sorted({*range(len(names))} - {*arms}) if np.isnan(numbers[i]).any()]
-    others = cells.iloc[:, worded].reset_index(allow_duplicates=True)
+    arms, kept = ([i for i in each if i not in aside] for each in (arms, range(len(names))))
+    if not options.columns:
+        refuse_log(cells, numbers, {i for i in kept if not re.fullmatch(KEY_NAME, str(names[i]))})
+        truths = [i for i in arms if re.match(TRUTH, str(columns[i].array[is_nan[i].argmin()]))]
+        if 0 < len(truths) < len(arms):
+            raise options.ask_if_arm(names[truths[0]], "holds true and false among numbers")
+    for i in arms:
+        refuse_words(columns[i], numbers[i], options)
+    others = cells.iloc[:, np.setdiff1d(np.flatnonzero(is_nan.any(axis=1)), arms)]
+    others = others.reset_index(allow_duplicates=True)
     labels = [as_text(column) for _, column in others.items() if column.dtype.kind in "OU"]
     if labels and options.missing != "drop":
-        refuse_notes(table, labels[0].to_pandas().fillna(""), options)
-    return table, np.searchsorted(kept, arms).tolist(), labels
+        refuse_notes(table.iloc[:, kept], labels[0].to_pandas().fillna(""), options)
+    return table.iloc[:, kept], np.searchsorted(kept, arms).tolist(), labels
 
 
-def find_keys(columns: list, numbers: list, chosen: list, options: Options) -> list[dict]:
-    """The columns that are surely not arms, and those that may not be, each with its reason."""
-    names, is_scaled = [str(column.name) for column in columns], options.scale is not None
-    has_header, present = isinstance(columns[0].name, str), [n[np.isfinite(n)] for n in numbers]
-    named = {i for i in chosen if len(present[i]) and not names[i].startswith("Unnamed: ")}
-    plain = {i for i in named if not re.fullmatch(KEY_NAME, names[i])} or named
-    ranges = np.array([(present[i].min(), present[i].max()) for i in plain] or [(0, 1)])
-    first_cells = {i: str(columns[i].array[np.isnan(numbers[i]).argmin()]) for i in plain}
-    truths = {i for i in plain if re.match(TRUTH, first_cells[i].strip())}
-    rising = {i for i in plain if is_rising(present[i], 10) or is_counter(present[i], 4)}
-    aside: dict[int, str] = {}
-    doubts = dict.fromkeys(truths if truths != plain else (), "holds true and false among numbers")
-    doubts |= dict.fromkeys(
-        rising if is_scaled and rising != plain else (), "never falls, like a date or an id"
-    )
-    for i, (name, column) in enumerate(zip(names, present, strict=True)):
-        is_key, is_unnamed = re.fullmatch(KEY_NAME, name), name.startswith("Unnamed: ")
-        is_first, fewest = i == len(aside), 3 if is_key else 6 if is_scaled else 3 + 2 * has_header
-        if not len(column):
-            words = as_text(columns[i], options.na_values).drop_null()
-            if len(words) and (is_key or not matches(words, MEASUREMENT).all()):
-                aside[i] = f"text such as {words[0].as_py()[:30]!r}"
-            elif not len(words) and (is_unnamed or not has_header):
-                aside[i] = "" if is_unnamed else "empty"
-        elif is_first and (is_index(column) if is_unnamed else is_counter(column, fewest)):
-            aside[i] = "an index"
-        elif is_unnamed:
-            doubts[i] = "has no name"
-        elif is_key and is_unlike(column, ranges):
-            is_sorted = all(np.diff(column) >= 0) and (len(column) > 7 or column[-1] > ranges.max())
-            is_sure = column.max() > 1 and (is_sorted or not is_scaled)
-            (aside if is_sure else doubts)[i] = "is named like a time or an id, and unlike the arms"
-    return [aside, doubts]
+@np.errstate(all="ignore")  # A column may have no values.
+def judge(table: pd.DataFrame, arms: list[int], options: Options) -> list[dict[int, str]]:
+    """The columns whose values show that they are not arms, and those in doubt, with reasons."""
+    values = table.to_numpy()[:: (stride := table.size // SAMPLE_CELLS + 1)].astype(float)
+    names, is_scaled = table.columns.astype(str), options.scale is not None
+    is_key, is_unnamed = names.str.fullmatch(KEY_NAME), names.str.startswith("Unnamed: ")
+    n, ordered = np.isfinite(values).sum(axis=0), np.sort(values, axis=0)
+    low, median, high = (ordered[rank, range(len(n))] for rank in (0, n // 2, n - 1))
+    steps, is_whole = np.diff(pd.DataFrame(values).ffill(), axis=0), ~(values % 1 > 0).any(axis=0)
+    rises, falls, width = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0), high - low
+    peers = [i for i in arms if n[i] and not is_key[i] and not is_unnamed[i]] or arms
+    peaks, is_sorted = np.sort(high[peers]), (falls == 0) & (high > 1)
+
+    is_counter = is_whole & np.isin(low, (0, 1)) & (rises == n - 1) & (width == rises * stride)
+    is_index = is_unnamed & (is_counter | (is_whole & (high > 1)) | ((rises == n - 1) & (n > 4)))
+    is_index |= is_counter & (n > (5 if is_scaled else 2))
+    is_beyond = median > (1 if peaks[-1] <= 1 else 2 * peaks[-1])
+    is_time = is_key & is_sorted & ((n > 7) | is_beyond | ((n > 2) & (high > peaks[-1])))
+    is_time |= is_key & ((is_counter & (n > 2)) | (is_beyond & (not is_scaled)))
+    is_index &= np.logical_and.accumulate(is_index | is_time | (n == 0))  # Only first columns are.
+    aside = {"a time or an id": is_time, "an index": is_index}
+
+    is_clock = (rises - falls > 2 * np.sqrt(n)) | (is_sorted & (rises > 0) & (n > 2))
+    is_unlike = is_clock | is_beyond | ((n > 9) & (3 * width < width[peers].min()))
+    doubts = {"has no name": is_unnamed, "is named like a time or an id": is_key & is_unlike}
+    smaller = peaks.searchsorted(median)
+    is_large = (2 * smaller >= len(peaks)) & (median > 10 * np.fmax(peaks[smaller - 1], 1))
+    should_repeat = ((n > 5) & (width == n - 1)) | (n**2 > 28 * (width + 1))
+    is_id = is_whole & (n > 1) & (is_large | (should_repeat & np.diff(ordered, axis=0).all(axis=0)))
+    is_rising = is_sorted & (rises > 0) & ((n > 9) | (is_counter & (n > 3)))
+    for why, is_odd in {"looks like an id": is_id, "never falls, like a date": is_rising}.items():
+        doubts[why] = is_odd & is_scaled & ~is_odd[arms].all()  # Unscaled, it is out of range.
+    return [{int(i): why for why in by for i in np.flatnonzero(by[why])} for by in (aside, doubts)]
 
 
-def is_counter(column: np.ndarray, fewest: int) -> bool:
-    return len(column) >= fewest and column[0] in (0, 1) and all(np.diff(column) == 1)
-
-
-def is_rising(column: np.ndarray, fewest: int) -> bool:
-    rises = column[-1] > max(1, column[0]) and all(np.diff(column) >= 0)
-    return rises and len(column) >= (10 if any(column % 1) else fewest)
-
-
-def is_index(column: np.ndarray) -> bool:
-    """Whether the values could number rows, or rise for too long to be chance."""
-    if (column % 1).any():
-        return len(column) > 4 and all(np.diff(column) > 0)
-    return column.max() > 1 or is_counter(column, 1)
-
-
-def is_unlike(column: np.ndarray, ranges: np.ndarray) -> bool:
-    """Whether the values tick like a clock, are far larger than the arms, or overlap with none."""
-    if is_counter(column, 2) or is_rising(column, 3):
-        return True
-    is_clock = np.sign(np.diff(column)).sum() > 2 * np.sqrt(len(column))
-    is_beyond = np.quantile(column, 0.75) > (1 if ranges.max() <= 1 else 2 * ranges.max())
-    (lows, highs), low, high = ranges.T, column.min(), column.max()
-    shared = np.fmin(high, highs) - np.fmax(low, lows)
-    is_apart = all(3 * shared < np.fmax(high, highs) - np.fmin(low, lows))
-    return is_clock or is_beyond or (is_apart and len(column) > 9 and (high > 1 or low == high))
-
-
-def refuse_log(cells: pd.DataFrame, numbers: list, arms: set[int]) -> None:
+def refuse_log(cells: pd.DataFrame, numbers: np.ndarray, arms: set[int]) -> None:
     """Refuse as a wide table one in which a column seems to name the item of each row."""
     names = list(map(str, cells.columns))
     keys = [i for i in range(len(names)) if i < 4 or i not in arms][:12]
@@ -138,20 +116,3 @@ def refuse_notes(table: pd.DataFrame, labels: pd.Series, options: Options) -> No
         notes = table.index[is_empty & ~forms.isin(forms[~is_empty])]
         if len(notes := notes.delete(find_rows(notes, options.keep_rows))):
             raise options.ask_if_rounds(notes.tolist(), "holds text but no rewards")
-
-
-@np.errstate(all="ignore")  # A column may have no values.
-def refuse_identifiers(table: pd.DataFrame, arms: list[int], options: Options) -> None:
-    """Refuse a column of whole numbers that dwarf most other columns, or shun repeating."""
-    values = np.sort(table.to_numpy()[:: table.size // SAMPLE_CELLS + 1, arms], 0).astype(float)
-    count, lows, highs = np.isfinite(values).sum(axis=0), values[0], np.fmax.reduce(values)
-    medians, peaks = values[count // 2, range(len(arms))], np.sort(highs)
-    n_smaller = peaks.searchsorted(medians)
-    is_large = (2 * n_smaller >= len(arms)) & (medians > 10 * np.fmax(peaks[n_smaller - 1], 1))
-    expected_repeats = count**2 / (2 * (highs - lows + 1))
-    is_shuffle = (count > 5) & (highs - lows + 1 == count)
-    never_repeats = np.diff(values, axis=0).all(axis=0) & (is_shuffle | (expected_repeats > 14))
-    is_id = ~(values % 1 > 0).any(axis=0) & (count > 1) & (is_large | never_repeats)
-    if is_id.any() and not is_id.all():
-        name = table.columns[arms[is_id.argmax()]]
-        raise options.ask_if_arm(name, "holds whole numbers unlike the other arms', as an id does")

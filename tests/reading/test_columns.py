@@ -43,10 +43,9 @@ def test_advice_adds_to_what_was_excluded(follow):
     assert list(follow(read_rewards, frame, "exclude", "exclude", scale="max")) == list("abcd")
 
 
-def test_one_identifier_does_not_hide_another():
+def test_one_identifier_does_not_hide_another(follow):
     frame = COUNTS.assign(customer=COUNTS.a * 900 + 10_000, user_id=COUNTS.b * 10)
-    with pytest.raises(ValueError, match="'user_id' is named like"):
-        read_rewards(frame, scale="max")
+    assert list(follow(read_rewards, frame, "exclude", "exclude", scale="max")) == list("abcd")
 
 
 def test_an_unknown_identifier_beside_chances_is_not_advised_to_scale(follow):

@@ -179,8 +179,8 @@ def test_totals_in_a_log(read, follow):
     [
         (LOG, {"value": None}, "all three"),
         (LOG, {"arm": "itme"}, "Did you mean 'item'"),
-        (LOG, {"combine": "add"}, "combine='add' is not valid"),
-        (LOG, {"order": "time"}, "order='time' is not valid"),
+        (LOG, {"combine": "add"}, "Unknown combine 'add'"),
+        (LOG, {"order": "time"}, "Unknown order 'time'"),
         (LOG + "3,,1\n", {}, "row 8, column 'item'"),
         (LOG + "NA,tea,1\n", {}, "row 8, column 'user'"),
         (LOG + "3,tea,good\n", {}, "row 8, column 'rating': 'good' is not a number"),

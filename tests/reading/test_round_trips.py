@@ -74,6 +74,7 @@ def test_binary_files(folder, values, dtype, order):
 def test_a_range_maps_into_the_unit_interval(values, low, length):
     high = low + length
     raw = np.clip(low + values * length, low, high)
-    result = read_rewards(raw, scale=[low, high]).to_numpy()
+    as_given = {"keep_rows": range(len(raw)), "columns": range(raw.shape[1])}  # 2 may be 1 + 1.
+    result = read_rewards(raw, scale=[low, high], **as_given).to_numpy()
     assert 0 <= result.min() <= result.max() <= 1
     np.testing.assert_allclose(result, values, atol=1e-6)

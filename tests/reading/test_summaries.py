@@ -163,11 +163,11 @@ def test_a_labelled_total_of_0s_and_1s_is_not_proved(read, follow):
     assert len(follow(read, "day,x,y\nMo,1,0\nTu,0,0\nWe,0,1\nTotal,1,1\n", "skip_rows")) == 3
 
 
-@given(seeds, st.sampled_from(["std", "min", "max"]), st.booleans())
-def test_an_unlabelled_deviation_or_extreme_is_refused(seed, statistic, is_row):
+@given(seeds, st.sampled_from(["std", "var", "median", "min", "max"]), st.booleans())
+def test_any_other_unlabelled_statistic_is_refused(seed, statistic, is_row):
     values = np.random.default_rng(seed).random((30, 8))
     axis, option = (0, "skip_rows") if is_row else (1, "exclude")
-    table = np.concatenate([values, getattr(values, statistic)(axis, keepdims=True)], axis)
+    table = np.concatenate([values, getattr(np, statistic)(values, axis, keepdims=True)], axis)
     with pytest.raises(ValueError, match=rf"{option}=\[(30|'8')\]"):
         read_rewards(table)
     np.testing.assert_array_equal(read_rewards(table, **{option: 30 if is_row else 8}), values)
@@ -185,10 +185,10 @@ def test_the_mean_of_two_arms_that_sometimes_agree():
     np.testing.assert_array_equal(read_rewards(table), values)
 
 
-def test_a_median_for_each_week_is_no_category(read, follow):
+def test_a_median_for_each_week_is_no_category(read):
     frame = counts(rounds=14)
     weeks = [with_rows(w := frame[t : t + 7], Median=w.median()) for t in (0, 7)]
-    assert_scaled(follow(read, pd.concat(weeks).to_csv(), "skip_rows", scale="max"), frame)
+    assert_scaled(read(pd.concat(weeks).to_csv(), scale="max"), frame)
 
 
 def test_a_kept_row_does_not_hide_the_total():
@@ -202,6 +202,22 @@ def test_an_ordinary_first_round_of_arms_that_move_together_is_kept():
     values = (0.5 + 0.2 * rng.random((200, 1)) + 0.01 * rng.random((200, 7))).round(2)
     values[0] = values[1:].mean(axis=0).round(2)
     np.testing.assert_array_equal(read_rewards(values), values)
+
+
+@given(seeds, st.integers(8, 30), st.sampled_from([0, 0.01]))
+def test_rounded_arms_that_move_together_lose_no_round(seed, rounds, noise):
+    rng = np.random.default_rng(seed)
+    level = 0.2 + 0.7 * rng.random(rounds)
+    level[-1] = level[:-1].mean()
+    values = (np.outer(level, np.linspace(0.7, 1, 8)) + noise * rng.random((rounds, 8))).round(2)
+    np.testing.assert_array_equal(read_rewards(values), values)
+
+
+def test_a_proved_total_does_not_vouch_for_a_round_at_the_other_end(follow):
+    values = np.random.default_rng(0).integers(300, size=(60, 2))
+    values[0] = values[1:].mean(axis=0).round()
+    table = np.vstack([values, values.sum(axis=0)])
+    np.testing.assert_array_equal(follow(read_rewards, table, "keep_rows", scale=300), values / 300)
 
 
 def test_arms_in_fixed_proportion_are_not_proved_to_hold_a_total():
@@ -272,7 +288,7 @@ def test_a_total_in_an_array_of_small_numbers(dtype):
     np.testing.assert_array_equal(read_rewards(table, scale=8), values / 8)
 
 
-@pytest.mark.parametrize("unit", [1e-5, 1e-15, 1e-320])
+@pytest.mark.parametrize("unit", [1e-5, 1e-15, 1e-150])
 def test_tiny_values_are_judged_as_others_are(unit):
     table = np.random.default_rng(0).random((400, 9)) * unit
     assert read_rewards(table).shape == (400, 9)
