@@ -101,6 +101,8 @@ def find_header(head: Rows, width: int, numeric: list, options: Options) -> tupl
     missing = {*MISSING, *map(str, options.na_values)}
     worded, comments, rounds = [], [], []  # down to the first row that is mostly numbers
     for n, row in head.items():
+        if max(len(row), len(head.get(n + 1, ""))) < width and any(map(is_word, row)):
+            continue  # A short row that does not touch the table is a title.
         cells = [row[i] for i in numeric if i < len(row) and (row[i] or i == 0)]
         words, numbers = [c for c in cells if not c.isdigit()], [*filter(is_number, cells)]
         has_words = 2 * len(words) > len(numeric) and not missing.issuperset(words)

@@ -73,7 +73,8 @@ def find_summaries(values: np.ndarray, labels: dict[int, str], kept: set) -> tup
     rest, proved = pd.RangeIndex(len(values)).difference([*suspects]), set()
     ends = [end[:n] for n in range(1, min(5, len(rest) - 1)) for end in (rest[::-1], rest)]
     for lines in [*ends, [np.nansum(values, axis=1).argmax()]] if ends else []:
-        new = dict.fromkeys({*lines} - suspects.keys(), "")
+        # Away from the ends, only a total is looked for.
+        new = dict.fromkeys({*lines} - suspects.keys(), "" if lines[0] in rest[[0, -1]] else "sum")
         found = dict(zip(new, verify(values, new, suspects | new), strict=True))
         chance = min(found.values(), default=NO_MATCH)[0] * len(lines) ** 2
         if chance < DOUBT and kept.isdisjoint(new):  # One proof vouches for the others that add up.
@@ -140,9 +141,8 @@ def match(line: np.ndarray, body: np.ndarray, expected: np.ndarray) -> tuple[flo
     spread = np.fmax(high, line) - np.fmin(np.fmin.reduce(body), line)
     each = (2 * gap + step) / (spread + step) / np.where(is_total & (line > high), 1 + len(body), 1)
     each = np.fmax(each, (np.isclose(sample, line, 0, noise).sum(axis=0) - 1) / len(sample))  # ties
-    chance = (
-        each[hit & ~pd.DataFrame(sample.T).duplicated()].prod() * np.float64(len(line)) ** misses
-    )
+    is_repeat = pd.DataFrame(sample.T).duplicated()
+    chance = each[hit & ~is_repeat].prod() * np.float64(len(line)) ** misses
     is_finer, is_above_1 = gap[hit].max() / 0.6 < own < theirs, max(high[hit]) <= 1 < max(line[hit])
     if (is_finer or is_above_1) and sample.size > 5 and not misses:  # Few rounds are so.
         chance = min(chance, QUERY)
@@ -159,6 +159,6 @@ def is_formula(body: np.ndarray, digit: float) -> bool:
 
 def last_digit(values: np.ndarray) -> float:
     """The unit to which the values seem to be rounded."""
-    units = 10.0 ** -np.arange(16)
-    steps = values.ravel()[:1000] / units[:, None]
+    values, units = values[values != 0], 10.0 ** -np.arange(16)
+    steps = values[:: len(values) // 500 + 1] / units[:, None]
     return units[~(abs(steps - np.rint(steps)) > 2e-7 * abs(steps)).any(axis=1)].max(initial=0)

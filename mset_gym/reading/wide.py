@@ -72,12 +72,15 @@ def judge(table: pd.DataFrame, arms: list[int], options: Options) -> list[dict[i
     is_index |= is_counter & (n > (5 if is_scaled else 2))
     is_beyond = median > (1 if peaks[-1] <= 1 else 2 * peaks[-1])
     is_time = is_key & is_sorted & ((n > 7) | is_beyond | ((n > 2) & (high > peaks[-1])))
-    is_time |= is_key & ((is_counter & (n > 2)) | (is_beyond & (not is_scaled)))
+    is_time |= is_key & ((is_counter & (n > 1)) | (is_beyond & (not is_scaled)))
     is_index &= np.logical_and.accumulate(is_index | is_time | (n == 0))  # Only first columns are.
     aside = {"a time or an id": is_time, "an index": is_index}
 
     is_clock = (rises - falls > 2 * np.sqrt(n)) | (is_sorted & (rises > 0) & (n > 2))
-    is_unlike = is_clock | is_beyond | ((n > 9) & (3 * width < width[peers].min()))
+    is_unlike = is_clock | is_beyond
+    for i in np.flatnonzero(is_key & (n > 9)):  # Does it share little of its range with any arm?
+        shared = np.fmin(high[i], high[peers]) - np.fmax(low[i], low[peers])
+        is_unlike[i] |= all(3 * shared < width[i] + width[peers] - shared)
     doubts = {"has no name": is_unnamed, "is named like a time or an id": is_key & is_unlike}
     smaller = peaks.searchsorted(median)
     is_large = (2 * smaller >= len(peaks)) & (median > 10 * np.fmax(peaks[smaller - 1], 1))
