@@ -79,7 +79,8 @@ def only_rounds(cells: pd.DataFrame, ragged: Rows, numeric: list, options: Optio
     for i in numeric[:100]:
         bare = bare[~matches(pa.array(cells.iloc[:, i]).take(bare), NUMBER_START)]
     bare = np.union1d(bare, np.flatnonzero(matches(pa.array(cells.iloc[:, numeric[0]]), "^# ")))
-    odd = {n: list(map(spell, row)) for n, *row in cells.iloc[bare].itertuples()} | ragged
+    rows = cells.iloc[bare].itertuples() if len(bare) else ()  # slow over many columns
+    odd = {n: list(map(spell, row)) for n, *row in rows} | ragged
     gaps = {n for n, row in odd.items() if not any(row) or re.match("#( |$)", row[0])}
     words = {n: {c for i in numeric for c in odd[n][i : i + 1] if is_word(c)} for n in odd}
     for n in sorted(strays := odd.keys() - gaps):

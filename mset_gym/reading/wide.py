@@ -63,32 +63,35 @@ def judge(table: pd.DataFrame, arms: list[int], options: Options) -> list[dict[i
     n, ordered = np.isfinite(values).sum(axis=0), np.sort(values, axis=0)
     low, median, high = (ordered[rank, range(len(n))] for rank in (0, n // 2, n - 1))
     steps, is_whole = np.diff(pd.DataFrame(values).ffill(), axis=0), ~(values % 1 > 0).any(axis=0)
-    rises, falls, width = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0), high - low
+    rises, falls, span = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0), high - low
     peers = [i for i in arms if n[i] and not is_key[i] and not is_unnamed[i]] or arms
-    peaks, is_sorted = np.sort(high[peers]), (falls == 0) & (high > 1)
+    peaks, is_sorted = np.sort(high[peers]), (falls == 0) & (high > 1) & (n > 2)
+    is_counter = is_whole & np.isin(low, (0, 1)) & (rises == n - 1) & (span == rises * stride)
+    is_beyond = median > (1 if peaks[-1] <= 1 else 2 * peaks[-1])
 
-    is_counter = is_whole & np.isin(low, (0, 1)) & (rises == n - 1) & (width == rises * stride)
+    # A name, or the lack of one, sets a column aside if the values are in order or are no rewards.
+    is_time = is_key & (is_counter | (is_sorted & ((n > 7) | (high > peaks[-1]))))
+    is_time |= is_key & is_beyond & (not is_scaled)
     is_index = is_unnamed & (is_counter | (is_whole & (high > 1)) | ((rises == n - 1) & (n > 4)))
     is_index |= is_counter & (n > (5 if is_scaled else 2))
-    is_beyond = median > (1 if peaks[-1] <= 1 else 2 * peaks[-1])
-    is_time = is_key & is_sorted & ((n > 7) | is_beyond | ((n > 2) & (high > peaks[-1])))
-    is_time |= is_key & ((is_counter & (n > 1)) | (is_beyond & (not is_scaled)))
     is_index &= np.logical_and.accumulate(is_index | is_time | (n == 0))  # Only first columns are.
     aside = {"a time or an id": is_time, "an index": is_index}
 
-    is_clock = (rises - falls > 2 * np.sqrt(n)) | (is_sorted & (rises > 0) & (n > 2))
-    is_unlike = is_clock | is_beyond
-    for i in np.flatnonzero(is_key & (n > 9)):  # Does it share little of its range with any arm?
+    # It raises a doubt if they tick like a clock, or share little of their range with any arm.
+    is_unlike = is_beyond | is_sorted | (rises - falls > 2 * np.sqrt(n))
+    for i in np.flatnonzero(is_key & (n > 9)):
         shared = np.fmin(high[i], high[peers]) - np.fmax(low[i], low[peers])
-        is_unlike[i] |= all(3 * shared < width[i] + width[peers] - shared)
+        is_unlike[i] |= all(3 * shared < span[i] + span[peers] - shared)
     doubts = {"has no name": is_unnamed, "is named like a time or an id": is_key & is_unlike}
+
+    # Scaling would make an arm of any id or date, so then the values alone raise a doubt.
     smaller = peaks.searchsorted(median)
     is_large = (2 * smaller >= len(peaks)) & (median > 10 * np.fmax(peaks[smaller - 1], 1))
-    should_repeat = ((n > 5) & (width == n - 1)) | (n**2 > 28 * (width + 1))
+    should_repeat = ((n > 5) & (span == n - 1)) | (n**2 > 28 * (span + 1))
     is_id = is_whole & (n > 1) & (is_large | (should_repeat & np.diff(ordered, axis=0).all(axis=0)))
     is_rising = is_sorted & (rises > 0) & ((n > 9) | (is_counter & (n > 3)))
     for why, is_odd in {"looks like an id": is_id, "never falls, like a date": is_rising}.items():
-        doubts[why] = is_odd & is_scaled & ~is_odd[arms].all()  # Unscaled, it is out of range.
+        doubts[why] = is_odd & is_scaled & ~is_odd[arms].all()
     return [{int(i): why for why in by for i in np.flatnonzero(by[why])} for by in (aside, doubts)]
 
 
