@@ -23,7 +23,7 @@ SPELLINGS = {  # of a number, by its decimal mark
 }
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}(.?%)?$"
 TRUTH = r"(?i:^true$|^false$)"
-SUM_LABEL = r"(?i:^((.* )?(sub)?totals?|total .*|sum|all|mean|average|avg):?$)"
+SUM_LABEL = r"(?i:^((.* )?((sub)?totals?|mean|average|avg)|total .*|sum|all):?$)"
 SUMMARY_LABEL = rf"{SUM_LABEL}|(?i:^(median|m(in|ax)imum|variance|std\.?|st\S* ?dev\S*):?$)"
 is_number = re.compile("|".join([*SPELLINGS.values(), TRUTH])).match
 

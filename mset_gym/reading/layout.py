@@ -2,6 +2,7 @@
 
 import csv
 import re
+from itertools import accumulate
 from statistics import mode
 
 import numpy as np
@@ -29,7 +30,7 @@ def find_table(data: bytes, options: Options) -> pd.DataFrame:
     rows = ([*map(spell, row)] for row in csv.reader(lines, delimiter=options.separator))
     head = {n: row for n, row in enumerate(rows, 1) if any(row) and options.takes(n)}
     if not (body := [r for r in head.values() if any(map(is_number, r)) and r[0][:2] != "# "]):
-        raise ValueError("there are no rows of numbers. If there are, see separator= or sheet=.")
+        raise ValueError("there are no rows of numbers, without units. See separator= or sheet=.")
     # A title may hold one number, and a table of another width may follow.
     width = mode(map(len, [r for r in body if len([*filter(is_number, r[:20])]) > 1][:5] or body))
     refuse_past("the number of columns", width, MAX_TABLE_COLUMNS)
@@ -122,16 +123,19 @@ def find_header(head: Rows, width: int, numeric: list, options: Options) -> tupl
         is_header = are_names(top, rows, options) if options.header is None else options.header
         return ([top], top + 1) if is_header else ([], top)
     top = next((n for n in worded if options.value in head[n]), (worded or comments)[-1])
-    upper = top - 1 if top - 1 in worded else top
+    upper = top - 1 if top - 1 in (head if repeats(head[top]) else worded) else top
     # Below a header of two levels, pandas writes the index's name in a row of its own.
     has_index = bool(re.fullmatch(r"\D+,", ",".join(head.get(upper + 2, ""))))
-    groups = [*filter(None, head[upper])]
-    if len(set(groups)) < len(groups) and (upper < top or has_index):
+    if (repeats(head[upper]) or repeats(head[top])) and (upper < top or has_index):
         return [upper, upper + 1], upper + 2 + has_index
-    if upper < top and len(groups) >= sum(map(bool, head[top])):
+    if upper < top and sum(map(bool, head[upper])) >= sum(map(bool, head[top])):
         advice = " or ".join(options.adding("skip_rows", n) for n in (upper, top))
         raise ValueError(f"rows {upper} and {top} both look like the header. Pass {advice}.")
     return [top], top + 1
+
+
+def repeats(row: list[str]) -> bool:
+    return len({*row} - {""}) < sum(map(bool, row))
 
 
 def are_names(top: int, rows: list[list[str]], options: Options) -> bool:
@@ -153,8 +157,7 @@ def are_names(top: int, rows: list[list[str]], options: Options) -> bool:
         return counts or body.max() <= 1  # These cannot be rewards.
     doubts = [  # ways in which the row is unlike a round
         counts or (len(names) > 5 and all(steps > 0) and names[-1] > 1),
-        is_whole and names.min() > 1 and not any(map(str.isdigit, below)),
-        len(labels) > 2 and all(names % 1) and not any(body % 1),
+        forms(first).isdisjoint(forms(below)) and (names.min() > 1 or len(labels) > 2),
         len(below) > 11 and names.min() > body.max(initial=1),
         len(below) > 5 and is_whole and np.median(names) > 3 * np.quantile(body, 0.9) > 0,
         re.fullmatch(r"\D*", corner) and corner not in MISSING[1:] and re.search(r"\d", labels[0]),
@@ -165,6 +168,10 @@ def are_names(top: int, rows: list[list[str]], options: Options) -> bool:
     return False
 
 
+def forms(cells: list[str]) -> set[str]:
+    return {re.sub(r"[-\d]+", "9", cell) for cell in cells}
+
+
 def fit_names(header: list[list[str]], body: list[list[str]]) -> list[str]:
     """A name for each column, from a header of one row or two."""
     (corner, *names), width = header[-1], len(body[0])
@@ -173,7 +180,8 @@ def fit_names(header: list[list[str]], body: list[list[str]]) -> list[str]:
         names.insert(0 if any(row[-1] for row in body) else width, "")
     if len(names) < width or any(names[width:]):
         raise ValueError(f"the header does not have {width} cells. Mend it, or see skip_rows=.")
-    if len(header) > 1 and len(set(names)) < len(names):
-        names = [" ".join(pair).strip() for pair in zip(header[0], names, strict=True)]
+    if len(header) > 1 and repeats(names):  # A workbook names each group once, in a merged cell.
+        groups = accumulate(header[0] + [""] * width, lambda last, group: group or last)
+        names = [" ".join(pair).strip() for pair in zip(groups, names, strict=False)]
     repeat = ".1" if "Unnamed: 0" in names else ""  # as pandas names an index saved twice
     return [name or f"Unnamed: {i}{repeat}" for i, name in enumerate(names[:width])]

@@ -8,7 +8,7 @@ from mset_gym.reading.cells import SUMMARY_LABEL, refuse_words, spell, to_number
 from mset_gym.reading.options import COMBINERS, Options, announce, find_columns, listed
 
 
-def pivot(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
+def pivot(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], dict]:
     """As `wide.find_arms`: the values by round and item, with NaN where the log has no event."""
     found = find_columns(cells.columns, [options.round, options.arm, options.value])
     by, item, value = (cells.iloc[:, i] for i in found)
@@ -34,7 +34,7 @@ def pivot(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int
     values[events.index], values[gaps] = events, np.nan
     announce("%s", f"Read the log as {len(rounds):,} rounds, from {rounds[0]} to {rounds[-1]}.")
     table = pd.DataFrame(values.reshape(len(rounds), len(names)), rounds, names, copy=False)
-    return table, list(range(len(names))), []
+    return table, list(range(len(names))), {}
 
 
 def sort_keys(column: pd.Series, options: Options, is_round: bool) -> tuple[np.ndarray, pd.Index]:
@@ -45,14 +45,15 @@ def sort_keys(column: pd.Series, options: Options, is_round: bool) -> tuple[np.n
     if is_round:  # Among numbers or dates, a word such as NA is no round.
         is_bad |= labels.str.match(SUMMARY_LABEL) | (is_numbered & ~labels.str.contains(r"\d"))
     if rows := column.index[is_bad[codes]][:100].tolist():
-        advice = f"Mend it, or leave out such rows with {options.adding('skip_rows', *rows)}."
+        advice = f"Fill it in, or leave out such rows with {options.adding('skip_rows', *rows)}."
         raise ValueError(f"row {rows[0]}, column '{column.name}' names no round or arm. {advice}")
     if is_round and options.order:
         keys = pd.factorize(labels)[0] if options.order == "log" else as_times(labels, options)
     elif column.dtype.kind in "OU" and not getattr(column.dtype, "ordered", False):
         keys = to_numbers(text := pd.Series(labels, labels, name=column.name), options)
         is_date = is_round and (options.date_format or labels.str.match(r"0\d\.").any())  # 03.2024
-        if is_date or not all(abs(keys) < 2**53):  # words, or digits that a float would lose
+        # As numbers, words are NaN, long ids lose digits, and 2023.1 is 2023.10.
+        if is_date or not all(abs(keys) < 2**53) or len({*keys}) < labels.nunique():
             keys = as_times(labels, options) if is_round else labels
         else:
             refuse_words(text, keys, options)

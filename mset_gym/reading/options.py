@@ -50,10 +50,6 @@ class Options(SimpleNamespace):
         plain = [item if isinstance(item, int | float) else str(item) for item in items]
         return f"{name}={[*getattr(self, name), *plain]}"
 
-    def ask_if_rounds(self, rows: list, doubt: str) -> ValueError:
-        skip, keep = self.adding("skip_rows", *rows), self.adding("keep_rows", *rows)
-        return ValueError(f"row {rows[0]} {doubt}. If it is no round, pass {skip}; else {keep}.")
-
     def ask_if_arm(self, name: object, doubt: str) -> ValueError:
         advice = f"If it is not an arm, pass {self.adding('exclude', str(name))}"
         return ValueError(f"column '{name}' {doubt}. {advice}; else list the arms in columns=.")

@@ -57,7 +57,7 @@ def from_memory(source: Any, options: Options) -> pd.DataFrame:
     data: Any = source if isinstance(source, pd.DataFrame) else np.asanyarray(source)
     data = pd.DataFrame(data) if isinstance(data, np.ndarray) and data.dtype.names else data
     if data.ndim != 2 or not data.size:
-        advice = "Pass a sparse one as matrix.toarray(), if its absent cells are zeros."
+        advice = "Pass a dict as a DataFrame, and a sparse matrix as .toarray() if absent means 0."
         raise ValueError(f"a table is a matrix, but its shape is {data.shape}. {advice}")
     is_array = isinstance(data, np.ndarray) and data.dtype.kind in "biuf" and not options.is_log
     refuse_past("the number of columns", data.shape[1], MAX_ARMS if is_array else MAX_TABLE_COLUMNS)

@@ -9,25 +9,26 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from mset_gym.reading.cells import SUM_LABEL, SUMMARY_LABEL, matches
+from mset_gym.reading.cells import SUM_LABEL, SUMMARY_LABEL
 from mset_gym.reading.options import Options, announce, find_rows, listed
 
 PROOF, DOUBT = 1e-5, 1e-3  # the chances of a coincidence below which a line is left out, or queried
 QUERY = 1e-4  # a chance between the two
 SAMPLE_CELLS = 1 << 17  # A larger table is judged by evenly spaced cells of each line.
-UNPROVED = "may be the sum or mean of the rest, or another summary, but the values do not prove it"
+UNPROVED = "may be the sum of the rest, another summary or a note, but the values do not prove it"
 NO_MATCH = 1, False
 TOTAL, MEAN = 0, 1  # their places in `statistics`
 
 
-def without_rows(table: pd.DataFrame, arms: list, texts: list, options: Options) -> pd.DataFrame:
-    """The table without the rows that sum up the others. `texts` are columns of rows' labels."""
+def without_rows(table: pd.DataFrame, arms: list, labels: dict, options: Options) -> pd.DataFrame:
+    """The table without the rows that sum up the others. `labels` make rows suspects."""
     rows, cells = table.index, arms[:: len(arms) // max(3, SAMPLE_CELLS // len(table)) + 1]
-    labels = {int(i): t[i].as_py() for t in texts for i in matches(t, SUMMARY_LABEL).nonzero()[0]}
     kept = {*find_rows(rows, options.keep_rows)}
     proved, doubtful = find_summaries(table.to_numpy()[:, cells], labels, kept)
     if doubtful and not options.is_log:  # No option names a log's rounds.
-        raise options.ask_if_rounds(rows[doubtful].tolist(), UNPROVED)
+        asked, both = rows[doubtful].tolist(), rows[sorted(proved + doubtful)].tolist()
+        advice = f"{options.adding('skip_rows', *both)}; else {options.adding('keep_rows', *asked)}"
+        raise ValueError(f"row {listed(asked)} {UNPROVED}. If it is no round, pass {advice}.")
     if not proved:
         return table
     is_blank = table.iloc[proved, arms].isna().any()
@@ -69,8 +70,10 @@ def find_summaries(values: np.ndarray, labels: dict[int, str], kept: set) -> tup
             suspects = {line: other for line, other in suspects.items() if other != label}
     if is_binary:  # A round would too often match.
         return [], [*suspects]
-    suspects = dict.fromkeys({*subtotals(values)} - kept, "total") | suspects
     rest, proved = pd.RangeIndex(len(values)).difference([*suspects]), set()
+    for order in rest, rest[1:], rest[::-1], rest[-2::-1]:  # A grand total may come first.
+        suspects = dict.fromkeys({*subtotals(values, order)} - kept, "total") | suspects
+    rest = rest.difference([*suspects])
     ends = [end[:n] for n in range(1, min(5, len(rest) - 1)) for end in (rest[::-1], rest)]
     for lines in [*ends, [np.nansum(values, axis=1).argmax()]] if ends else []:
         # Away from the ends, only a total is looked for.
@@ -81,20 +84,21 @@ def find_summaries(values: np.ndarray, labels: dict[int, str], kept: set) -> tup
             suspects |= new
             proved |= {line for line, (_, adds_up) in found.items() if adds_up and chance < PROOF}
     for line, (chance, adds_up) in zip(suspects, verify(values, suspects, suspects), strict=True):
-        proved |= {line} if chance < PROOF or (adds_up and line in labels) else set()
+        if chance < PROOF or (adds_up and re.match(SUMMARY_LABEL, labels.get(line, ""))):
+            proved.add(line)
     return sorted(proved), sorted(suspects.keys() - proved)
 
 
-def subtotals(values: np.ndarray) -> list[int]:
-    """The lines that each add up the run since the last one, if there are several."""
+def subtotals(values: np.ndarray, order: pd.Index) -> pd.Index:
+    """The lines that, in this order, each add up the run since the last one, if several do."""
     found = [-1]
-    while found[-1] < len(values):
-        run = values[(start := found[-1] + 1) : start + 10_000]
+    while found[-1] < len(order):
+        run = values[order[(start := found[-1] + 1) : start + 10_000]]
         sizes = np.nansum(run, axis=1, dtype=float)
         near = 2 + np.flatnonzero(abs(sizes.cumsum() - 2 * sizes)[2:] < 0.02 * sizes[2:])
         sums = (i for i in near if match(run[i], run[:i], statistics(run[:i])[:1])[0] < DOUBT)
-        found.append(start + int(next(sums, len(values))))
-    return found[1:-1] if len(found) > 3 else []
+        found.append(start + int(next(sums, len(order))))
+    return order[found[1:-1] if len(found) > 3 else []]
 
 
 def verify(values: np.ndarray, lines: Iterable, suspects: dict) -> Iterator[tuple[float, bool]]:
@@ -130,9 +134,10 @@ def match(line: np.ndarray, body: np.ndarray, expected: np.ndarray) -> tuple[flo
     hits = gaps <= slack + 1e-6 * abs(expected)
     best = np.lexsort([np.nansum(gaps, axis=1), -hits.sum(axis=1)])[0]
     hit, gap, is_total = hits[best], gaps[best], best == TOTAL
-    if ((misses := np.isfinite(gap[~hit]).sum()) and not is_total) or 2 * hit.sum() <= len(line):
+    misses = np.isfinite(gap[~hit]).sum()  # A mean may miss where it meets the other margin.
+    if misses > (len(line) if is_total else best == MEAN and own < theirs) or hit.mean() <= 0.5:
         return NO_MATCH
-    noise, is_built = 1e-6 * abs(line[hit]).max(), is_formula(sample, theirs)
+    noise, is_built = 1e-6 * abs(line[hit]).max(), is_formula(sample[:, hit], theirs % 1)
     has_twin = np.isclose(body, line, 0, noise + own * (not is_total), True).all(axis=1).any()
     if has_twin or (not is_total and (is_built or np.ptp(line[hit]) <= noise)):
         return 1, not misses  # Rounds and arms are often copies, constant, or part of a series.

@@ -6,8 +6,16 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from mset_gym.reading.cells import TRUTH, as_text, matches, refuse_words, to_numbers, without_codes
-from mset_gym.reading.options import Options, announce, find_columns, find_rows, listed
+from mset_gym.reading.cells import (
+    SUMMARY_LABEL,
+    TRUTH,
+    as_text,
+    matches,
+    refuse_words,
+    to_numbers,
+    without_codes,
+)
+from mset_gym.reading.options import Options, announce, find_columns, listed
 from mset_gym.reading.summaries import SAMPLE_CELLS
 
 TIME_NAME = (
@@ -18,19 +26,22 @@ TIME_NAME = (
 KEY_NAME = rf"({TIME_NAME}|(?i:#|no\.?|nr\.?|level_\d|(.*[ _.-])?(id|idx|index))|.*[a-z]I[dD])"
 ITEM_NAME = r"(?i)(item|arm|action|ad|article|product|sku|movie|variant)([ _.]?id)?"
 VALUE_NAME = r"(?i)(click|rating|reward|value|score|count|sale|impression)(s|ed)?"
+NUMBERED = r"^(\d[^\pL%]*|\d+\W\pL+\W\d+)([T ][^\pL]+[A-Z]*)?$", r"^\pL+[ _-]\d[^\pL]*$"  # day 7
 MEASUREMENT = r"^[$€£¥] ?-?[\d.,]+$|^-?\d+([.,]\d+)* ?[^\d\s]+$|^-?inf$"  # a reward to mend
 
 
-def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], list]:
-    """The columns of numbers, the arms' positions among them, and columns of rows' labels."""
+def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], dict]:
+    """The columns of numbers, the arms' positions among them, and the rows' `odd_labels`."""
     names, arms = cells.columns, find_columns(cells.columns, options.columns, options.exclude)
     if names.dtype.kind == "i" and cells.dtypes[0].kind in "biuf":  # An array is all rewards.
-        return cells, arms, []
+        return cells, arms, {}
     columns = [column for _, column in cells.items()]
     numbers = np.array([to_numbers(column, options) for column in columns])
     table = pd.DataFrame(without_codes(numbers, options).T, cells.index, names, copy=False)
     aside, is_nan = {} if options.columns else judge(table, arms, options)[0], np.isnan(numbers)
-    for i in [] if options.columns else np.where(~np.isfinite(numbers).any(1))[0].tolist():
+    is_text = ~np.isfinite(numbers).any(axis=1)
+    is_text[0] |= names[0] == "Unnamed: 0" and matches(as_text(columns[0]), r"^\pL{3}").any()
+    for i in [] if options.columns else np.flatnonzero(is_text).tolist():
         words, name = as_text(columns[i], options.na_values).drop_null(), str(names[i])
         if len(words) and (re.fullmatch(KEY_NAME, name) or not matches(words, MEASUREMENT).all()):
             aside[i] = f"text such as {words[0].as_py()[:30]!r}"
@@ -48,9 +59,9 @@ def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list
         refuse_words(columns[i], numbers[i], options)
     others = cells.iloc[:, np.setdiff1d(np.flatnonzero(is_nan.any(axis=1)), arms)]
     others = others.reset_index(allow_duplicates=True)
-    labels = [as_text(column) for _, column in others.items() if column.dtype.kind in "OU"]
-    if labels and options.missing != "drop":
-        refuse_notes(table.iloc[:, kept], labels[0].to_pandas().fillna(""), options)
+    is_empty, labels = is_nan[arms].all(axis=0) & (options.missing != "drop"), {}
+    for i, column in enumerate(c for _, c in others.items() if c.dtype.kind in "OU"):
+        labels |= odd_labels(column, is_empty & (i == 0))
     return table.iloc[:, kept], np.searchsorted(kept, arms).tolist(), labels
 
 
@@ -67,6 +78,7 @@ def judge(table: pd.DataFrame, arms: list[int], options: Options) -> list[dict[i
     peers = [i for i in arms if n[i] and not is_key[i] and not is_unnamed[i]] or arms
     peaks, is_sorted = np.sort(high[peers]), (falls == 0) & (high > 1) & (n > 2)
     is_counter = is_whole & np.isin(low, (0, 1)) & (rises == n - 1) & (span == rises * stride)
+    is_distinct = np.diff(ordered, axis=0).all(axis=0)
     is_beyond = median > (1 if peaks[-1] <= 1 else 2 * peaks[-1])
 
     # A name, or the lack of one, sets a column aside if the values are in order or are no rewards.
@@ -79,6 +91,7 @@ def judge(table: pd.DataFrame, arms: list[int], options: Options) -> list[dict[i
 
     # It raises a doubt if they tick like a clock, or share little of their range with any arm.
     is_unlike = is_beyond | is_sorted | (rises - falls > 2 * np.sqrt(n))
+    is_unlike |= (n > 9) & ((falls == 0) | (is_distinct & ~is_distinct[peers].any()))
     for i in np.flatnonzero(is_key & (n > 9)):
         shared = np.fmin(high[i], high[peers]) - np.fmax(low[i], low[peers])
         is_unlike[i] |= all(3 * shared < span[i] + span[peers] - shared)
@@ -88,7 +101,7 @@ def judge(table: pd.DataFrame, arms: list[int], options: Options) -> list[dict[i
     smaller = peaks.searchsorted(median)
     is_large = (2 * smaller >= len(peaks)) & (median > 10 * np.fmax(peaks[smaller - 1], 1))
     should_repeat = ((n > 5) & (span == n - 1)) | (n**2 > 28 * (span + 1))
-    is_id = is_whole & (n > 1) & (is_large | (should_repeat & np.diff(ordered, axis=0).all(axis=0)))
+    is_id = is_whole & (n > 1) & (is_large | (should_repeat & is_distinct))
     is_rising = is_sorted & (rises > 0) & ((n > 9) | (is_counter & (n > 3)))
     for why, is_odd in {"looks like an id": is_id, "never falls, like a date": is_rising}.items():
         doubts[why] = is_odd & is_scaled & ~is_odd[arms].all()
@@ -115,10 +128,14 @@ def refuse_log(cells: pd.DataFrame, numbers: np.ndarray, arms: set[int]) -> None
             )
 
 
-def refuse_notes(table: pd.DataFrame, labels: pd.Series, options: Options) -> None:
-    """Refuse a row with no rewards, such as a footnote, if no round has a label of its form."""
-    if (is_empty := table.isna().all(axis=1).to_numpy()).any() and not is_empty.all():
-        forms = labels.str.replace(r"[^\W\d]+", "a", regex=True).replace(r"\d+", "9", regex=True)
-        notes = table.index[is_empty & ~forms.isin(forms[~is_empty])]
-        if len(notes := notes.delete(find_rows(notes, options.keep_rows))):
-            raise options.ask_if_rounds(notes.tolist(), "holds text but no rewards")
+def odd_labels(column: pd.Series, is_empty: np.ndarray) -> dict[int, str]:
+    """The labels that are like "Total", a word among dates, or a note in a row with no rewards."""
+    text = as_text(column).fill_null("")
+    is_odd = matches(text, SUMMARY_LABEL)
+    for usual in NUMBERED:
+        if (is_usual := matches(text, usual)).mean() > 0.5:
+            is_odd |= ~is_usual & matches(text, r"(^| )\pL|%")
+    if 0 < is_empty.mean() < 1:
+        forms = text.to_pandas().replace({r"[^\W\d]+": "a", r"\d+": "9"}, regex=True)
+        is_odd |= is_empty & ~forms.isin(forms[~is_empty]).to_numpy()
+    return {row: text[row].as_py() for row in np.flatnonzero(is_odd).tolist()}

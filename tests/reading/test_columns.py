@@ -38,6 +38,16 @@ def test_a_constant_seed_is_not_taken_for_an_arm(follow):
     assert list(follow(read_rewards, (COUNTS / 100).assign(seed=0), "exclude")) == list("abcd")
 
 
+@pytest.mark.parametrize(
+    "column",
+    [{"episode": np.arange(120) // 60}, {"index": np.random.default_rng(0).permutation(200)[:120]}],
+    ids=["two episodes", "reset_index"],
+)
+def test_a_key_of_the_rewards_size_is_refused(follow, column):
+    frame = COUNTS.assign(**column)[::6]
+    assert list(follow(read_rewards, frame, "exclude", scale="max")) == list("abcd")
+
+
 def test_advice_adds_to_what_was_excluded(follow):
     frame = COUNTS.assign(hour=np.arange(120) % 24, user_id=rng.integers(1000, size=120))
     assert list(follow(read_rewards, frame, "exclude", "exclude", scale="max")) == list("abcd")

@@ -60,7 +60,7 @@ def test_a_rounded_summary_at_any_edge_of_an_array(seed, statistic, is_first, is
 
 
 def test_a_footer_of_several_rows_in_another_language():
-    frame = counts()
+    frame = counts().set_axis(["Mo", "Di"] * 30)
     footer = {"Größte": frame.max(), "Summe": frame.sum(), "Mittel": frame.mean().round(1)}
     assert_scaled(read_rewards(with_rows(frame, **footer), scale="max"), frame)
 

@@ -84,6 +84,8 @@ def test_whatever_is_set_aside_is_announced(read, caplog, form):
     [
         BODY,
         "Clicks\n\n" + BODY,
+        "Exported,2024-01-31\n\n" + BODY,
+        "Seed,42\nRuns,10\n\n" + BODY,
         "0,1,2\n" + BODY,
         with_column("", 0, 1, 2, text="0,1,2\n" + BODY),
         with_column(0, 1, 2, text=BODY),
@@ -117,7 +119,7 @@ def test_unusual_names_are_still_names(read, names):
         ),
         ("a;b\n1.000;500\n", {"scale": 1000}, "decimal=", {"decimal": ","}, [[1, 0.5]]),
         ('a,b\n"1,000",500\n', {"scale": 1000}, "decimal=", {"decimal": "."}, [[1, 0.5]]),
-        ("a,b\nkg,kg\n1,0\n", {}, "rows 1 and 2", {"skip_rows": [2]}, [[1, 0]]),
+        ("a,b\nkg,g\n1,0\n", {}, "rows 1 and 2", {"skip_rows": [2]}, [[1, 0]]),
         ("a,b\n1,0\nSource: us\n", {}, "row 3 ", {"skip_rows": 3}, [[1, 0]]),
         ("é,b\n1,0\n".encode("cp1252"), {}, "encoding=", {"encoding": "cp1252"}, [[1, 0]]),
         ("a\tb\n1\t0\n".encode("utf-16"), {}, "utf-16", {"encoding": "utf-16"}, [[1, 0]]),
@@ -244,6 +246,10 @@ def test_rising_decimal_names_above_like_values_are_no_round(read, follow):
 )
 def test_item_numbers_above_counts_are_not_taken_for_a_round(read, follow, text):
     assert follow(read, text, "header", scale=100).iloc[:, 0].tolist() == [0.4, 0.09, 0.18]
+
+
+def test_percentages_above_decimals_are_not_taken_for_a_round(read, follow):
+    assert_clean(follow(read, "5%,10%,20%\n" + BODY, "header"), ["5%", "10%", "20%"])
 
 
 def test_a_header_of_two_levels_with_numbered_items(read):
