@@ -90,7 +90,8 @@ def without_codes(values: np.ndarray, options: Options) -> np.ndarray:
     if not options.na_values:
         return values
     codes = pd.to_numeric(options.na_values, errors="coerce")
-    return np.where(np.isin(values, [codes, codes.astype(np.float32)]), np.nan, values)
+    saved = codes.astype(values.dtype if values.dtype == np.float16 else np.float32)
+    return np.where(np.isin(values, [codes, saved]) | np.ma.getmask(values), np.nan, values)
 
 
 def decimal_mark(cells: pd.DataFrame, data: bytes, separator: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from itertools import accumulate
+from io import StringIO
 from statistics import mode
 
 import numpy as np
@@ -26,9 +26,12 @@ def find_table(data: bytes, options: Options) -> pd.DataFrame:
     options.separator = options.separator or find_separator(data)
     if options.separator == " ":  # Runs of spaces count as one, and a comment's mark is no cell.
         data = re.sub(rb'(?m)^(# [^\s"]+)', rb'"\1"', re.sub(rb"(?m)^ +| +(?=\s|$)", b"", data))
-    lines = (line.decode(errors="ignore") for line in data[: 1 << 23].splitlines()[:200])
-    rows = ([*map(spell, row)] for row in csv.reader(lines, delimiter=options.separator))
-    head = {n: row for n, row in enumerate(rows, 1) if any(row) and options.takes(n)}
+    lines, head, n_rounds = data[: 1 << 23].decode(errors="ignore"), {}, 0
+    for n, row in enumerate(csv.reader(StringIO(lines, None), delimiter=options.separator), 1):
+        if any(row := [*map(spell, row)]) and options.takes(n):
+            head[n], n_rounds = row, n_rounds + any(map(is_number, row[1:]))
+        if n_rounds == 200:
+            break
     if not (body := [r for r in head.values() if any(map(is_number, r)) and r[0][:2] != "# "]):
         raise ValueError("there are no rows of numbers, without units. See separator= or sheet=.")
     # A title may hold one number, and a table of another width may follow.
@@ -46,10 +49,10 @@ def find_table(data: bytes, options: Options) -> pd.DataFrame:
 
 def find_separator(data: bytes) -> str:
     """The first that most lines with digits hold. Numbers and dates hold commas and spaces too."""
-    lines = re.sub(rb'"[^"]*"', b"0", data[: 1 << 20]).splitlines()[:200]
-    lines = [line + b" " for line in lines if re.match(rb"(?i)(?!# ).*(\d|true|false)", line)][-9:]
-    marks = "\t;|, " if any(re.search(rb"\d ?\| ?\d", line) for line in lines) else "\t;,| "
-    return mode([*(next(mark for mark in marks if ord(mark) in line) for line in lines), ","])
+    lines = re.sub(rb'"[^"]*"', b"0", data[: 1 << 20]).splitlines()
+    lines = [line + b" " for line in lines if re.match(rb"(?i)(?!# ).*(\d|true|false)", line)][:200]
+    marks = "\t;|, " if any(re.search(rb"\d ?\| ?\d", line) for line in lines[-9:]) else "\t;,| "
+    return mode([*(next(mark for mark in marks if ord(mark) in line) for line in lines[-9:]), ","])
 
 
 def split(data: bytes, width: int, first: int, options: Options) -> tuple[pd.DataFrame, Rows]:
@@ -85,7 +88,7 @@ def only_rounds(cells: pd.DataFrame, ragged: Rows, numeric: list, options: Optio
     gaps = {n for n, row in odd.items() if not any(row) or re.match("#( |$)", row[0])}
     words = {n: {c for i in numeric for c in odd[n][i : i + 1] if is_word(c)} for n in odd}
     for n in sorted(strays := odd.keys() - gaps):
-        if any(len(words[i]) > 1 for i in strays & {n, n + 1, n + 2}):  # after a title, perhaps
+        if any(len(words[i] - {*options.na_values}) > 1 for i in strays & {n, n + 1, n + 2}):
             advice = f"If the first is complete, pass last_row={n - 1}. If not, see skip_rows=."
             raise ValueError(f"a second table, or other text, starts at row {n}. {advice}")
         if n in ragged:
@@ -181,7 +184,7 @@ def fit_names(header: list[list[str]], body: list[list[str]]) -> list[str]:
     if len(names) < width or any(names[width:]):
         raise ValueError(f"the header does not have {width} cells. Mend it, or see skip_rows=.")
     if len(header) > 1 and repeats(names):  # A workbook names each group once, in a merged cell.
-        groups = accumulate(header[0] + [""] * width, lambda last, group: group or last)
+        groups = pd.Series(header[0] + [""] * width).replace("", None).ffill().fillna("")
         names = [" ".join(pair).strip() for pair in zip(groups, names, strict=False)]
     repeat = ".1" if "Unnamed: 0" in names else ""  # as pandas names an index saved twice
     return [name or f"Unnamed: {i}{repeat}" for i, name in enumerate(names[:width])]

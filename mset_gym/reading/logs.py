@@ -42,10 +42,11 @@ def sort_keys(column: pd.Series, options: Options, is_round: bool) -> tuple[np.n
     codes, keys = pd.factorize(column, use_na_sentinel=False)
     labels = pd.Index(map(spell, keys), dtype=object).str.normalize("NFC")
     is_bad, is_numbered = labels == "", labels.str.match(r"-?\d").mean() > 0.5
-    if is_round:  # Among numbers or dates, a word such as NA is no round.
+    if is_round and not options.order:  # Among numbers or dates, a word such as NA is no round.
         is_bad |= labels.str.match(SUMMARY_LABEL) | (is_numbered & ~labels.str.contains(r"\d"))
     if rows := column.index[is_bad[codes]][:100].tolist():
-        advice = f"Fill it in, or leave out such rows with {options.adding('skip_rows', *rows)}."
+        advice = f"Fill it in, or pass {options.adding('skip_rows', *rows)}."
+        advice += ' If it is the name of a user, pass order="text".' * all(labels[is_bad])
         raise ValueError(f"row {rows[0]}, column '{column.name}' names no round or arm. {advice}")
     if is_round and options.order:
         keys = pd.factorize(labels)[0] if options.order == "log" else as_times(labels, options)
@@ -65,7 +66,8 @@ def as_times(rounds: pd.Index, options: Options) -> pd.Index:
     """Keys that sort dates, and other text where its order is given or lies in a last number."""
     spelling = options.date_format or "ISO8601"
     dates = pd.to_datetime(rounds, format=spelling, utc=True, errors="coerce")
-    if not dates.hasnans and not options.order:
+    dates = dates.where((dates.year > 1900) | ~dates.duplicated())  # pandas ignores weekdays.
+    if not dates.hasnans and (options.date_format or not options.order):
         return dates
     stems = rounds.str.replace(r"(?<![\d.,-])\d+$", "", regex=True)  # not of 0.25, nor of T-3
     if options.order or (stems.nunique() == 1 and not options.date_format):

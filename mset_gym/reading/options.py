@@ -21,7 +21,7 @@ class Options(SimpleNamespace):
     """The keywords of `read_rewards`, checked. A lone item stands for a list of one."""
 
     def __init__(self, **given: Any) -> None:
-        super().__init__(**given, is_log=given["round"] is not None)
+        super().__init__(**given, is_log=given["round"] is not None, is_array=False)
         for name in "columns", "exclude", "na_values", "skip_rows", "keep_rows":
             if isinstance(value := given[name], dict):
                 raise ValueError(f"{name} must be a plain list, got {value!r}")
@@ -30,13 +30,13 @@ class Options(SimpleNamespace):
         for name in (name for name in CHOICES if given[name] is not None):
             one_of(name, given[name], CHOICES[name])
         self.range = low, high = to_range(self.scale)
-        if self.missing not in ("refuse", "drop"):
+        if str(self.missing) not in ("refuse", "drop"):
             real('Unless it is "refuse" or "drop", missing', self.missing, low, high)
         self.cap = math.inf if given["cap"] is None else real("cap", given["cap"], low)
         self.end = math.inf if self.last_row is None else whole("last_row", self.last_row, 1)
         if not isinstance(self.header, bool | None):  # In pandas, header=0 means True.
             raise ValueError("header must be True or False. skip_rows= leaves out rows above it.")
-        if self.separator is not None and len(str(self.separator).encode()) != 1:
+        if self.separator not in (None, *map(chr, range(128))):
             raise ValueError(f"separator must be one character, got {self.separator!r}")
         if [self.round, self.arm, self.value].count(None) in (1, 2):
             raise ValueError("A log needs all three of round=, arm= and value=.")

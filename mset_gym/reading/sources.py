@@ -27,7 +27,7 @@ LOADERS = {
     **dict.fromkeys([".bz2", ".xz"], "pandas.read_csv(path)"),
     **dict.fromkeys([".xls", ".xlsb", ".ods"], 'pandas.read_excel(path, engine="calamine")'),
 }
-DAMAGE = (OSError, BadZipFile, CalamineError, EOFError, csv.Error, zlib.error)
+DAMAGE = (OSError, BadZipFile, CalamineError, EOFError, csv.Error, re.error, zlib.error)
 CORNER = rb'dimension ref="\w+:(([A-Z]+)(\d+))'
 FORMULA = rb'<c r="([A-Z]+\d+)"([^>]*)><f(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v>([^<]*))?'
 
@@ -60,6 +60,7 @@ def from_memory(source: Any, options: Options) -> pd.DataFrame:
         advice = "Pass a dict as a DataFrame, and a sparse matrix as .toarray() if absent means 0."
         raise ValueError(f"a table is a matrix, but its shape is {data.shape}. {advice}")
     is_array = isinstance(data, np.ndarray) and data.dtype.kind in "biuf" and not options.is_log
+    options.is_array = is_array
     refuse_past("the number of columns", data.shape[1], MAX_ARMS if is_array else MAX_TABLE_COLUMNS)
     refuse_past("the number of rows", len(data), MAX_HORIZON)
     if is_array and (not data.dtype.isnative or data.itemsize > 8):
@@ -72,8 +73,9 @@ def from_memory(source: Any, options: Options) -> pd.DataFrame:
     if not is_array:
         names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in cells.columns]
         cells.columns = [name.strip() or f"Unnamed: {i}" for i, name in enumerate(names)]
-    if len(skip := find_rows(cells.index, options.skip_rows)) != len(options.skip_rows):
-        raise ValueError(f"skip_rows={options.skip_rows} must name rows of the table, once each.")
+    skip = find_rows(cells.index, options.skip_rows)
+    if not len(skip) == len(options.skip_rows) < len(cells):
+        raise ValueError(f"skip_rows={options.skip_rows} must name some of the rows, once each.")
     return cells.drop(cells.index[skip]) if skip else cells
 
 
@@ -85,7 +87,7 @@ def file_text(path: Path, options: Options) -> str:
                 raise ValueError(f"the archive holds {listed(names)}. Unpack the one to read.")
             data = archive.read(names[0])
     try:
-        return data.decode(options.encoding or "utf-8").removeprefix("\ufeff")
+        return data.decode(str(options.encoding or "utf-8")).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         advice = 'encoding="cp1252" for a CSV from Excel on Western Windows, or "utf-16"'
         raise ValueError(f'{error}. If this is text, pass {advice} for "Unicode Text".') from None

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
@@ -15,7 +16,7 @@ from mset_gym.reading.options import Options, announce, find_rows, listed
 PROOF, DOUBT = 1e-5, 1e-3  # the chances of a coincidence below which a line is left out, or queried
 QUERY = 1e-4  # a chance between the two
 SAMPLE_CELLS = 1 << 17  # A larger table is judged by evenly spaced cells of each line.
-UNPROVED = "may be the sum of the rest, another summary or a note, but the values do not prove it"
+UNPROVED = "may be a total, a mean, another summary or a note, but the values do not prove it"
 NO_MATCH = 1, False
 TOTAL, MEAN = 0, 1  # their places in `statistics`
 
@@ -47,6 +48,7 @@ def without_columns(table: pd.DataFrame, arms: list[int], options: Options) -> l
         labels = {i: name for i, name in enumerate(names) if re.match(SUMMARY_LABEL, str(name))}
         labels = {i: labels[i] for i in labels if not any((values[i] == low) & (low < high))}
         proved, doubtful = find_summaries(values, labels if len(names) > 2 else {}, set())
+        doubtful += [line for line in proved if columns != arms and line not in labels]
         for line in (line for line in doubtful if columns[line] in arms):
             raise options.ask_if_arm(names[line], UNPROVED)
         if found := {columns[line] for line in proved}.intersection(arms):
@@ -63,10 +65,10 @@ def find_summaries(values: np.ndarray, labels: dict[int, str], kept: set) -> tup
     """
     suspects = {line: labels[line].casefold() for line in sorted(labels.keys() - kept)}
     is_binary = ((values == 0) | (values == 1) | np.isnan(values)).all()
-    for label in set(suspects.values()):
+    for label in (label for label, n in Counter(suspects.values()).items() if n > 1):
         # A label that repeats, such as "average", is a category unless its lines add up.
         first = [line for line in suspects if suspects[line] == label][:5]
-        if first[1:] and (is_binary or np.mean([*verify(values, first, suspects)], 0)[1] <= 0.5):
+        if is_binary or np.mean([adds_up for _, adds_up in verify(values, first, suspects)]) <= 0.5:
             suspects = {line: other for line, other in suspects.items() if other != label}
     if is_binary:  # A round would too often match.
         return [], [*suspects]
@@ -133,24 +135,30 @@ def match(line: np.ndarray, body: np.ndarray, expected: np.ndarray) -> tuple[flo
     slack[TOTAL] = np.minimum(own / 2 + 1.5 * theirs * len(body) ** 0.5, abs(expected[TOTAL]) / 10)
     hits = gaps <= slack + 1e-6 * abs(expected)
     best = np.lexsort([np.nansum(gaps, axis=1), -hits.sum(axis=1)])[0]
-    hit, gap, is_total = hits[best], gaps[best], best == TOTAL
-    misses = np.isfinite(gap[~hit]).sum()  # A mean may miss where it meets the other margin.
+    hit, is_total, misses = hits[best], best == TOTAL, np.isfinite(gaps[best, ~hits[best]]).sum()
+    # A total may have stale cells, and a mean may miss where it meets the other margin.
     if misses > (len(line) if is_total else best == MEAN and own < theirs) or hit.mean() <= 0.5:
         return NO_MATCH
-    noise, is_built = 1e-6 * abs(line[hit]).max(), is_formula(sample[:, hit], theirs % 1)
+    # Small whole numbers would all pass for a rounded series. That only hides a whole mean.
+    rounding = theirs * (own >= theirs) if best == MEAN else theirs % 1
+    noise, is_built = 1e-6 * abs(line[hit]).max(), is_formula(sample[:, hit], rounding)
     has_twin = np.isclose(body, line, 0, noise + own * (not is_total), True).all(axis=1).any()
     if has_twin or (not is_total and (is_built or np.ptp(line[hit]) <= noise)):
         return 1, not misses  # Rounds and arms are often copies, constant, or part of a series.
-    steps, high = np.diff(np.unique([line, *sample])), np.fmax.reduce(body)
+    steps, high, gap = (
+        np.diff(np.unique([line, *sample])),
+        np.fmax.reduce(body),
+        max(gaps[best, hit]),
+    )
     step = steps[steps > noise].min(initial=noise + np.nanmax(steps))
     spread = np.fmax(high, line) - np.fmin(np.fmin.reduce(body), line)
     each = (2 * gap + step) / (spread + step) / np.where(is_total & (line > high), 1 + len(body), 1)
-    each = np.fmax(each, (np.isclose(sample, line, 0, noise).sum(axis=0) - 1) / len(sample))  # ties
-    is_repeat = pd.DataFrame(sample.T).duplicated()
+    as_near = (abs(sample - expected[best]) <= gap + noise).sum(axis=0) - 1  # An extreme ties once.
+    each, is_repeat = np.clip(each, as_near / len(sample), 1), pd.DataFrame(sample.T).duplicated()
     chance = each[hit & ~is_repeat].prod() * np.float64(len(line)) ** misses
-    is_finer, is_above_1 = gap[hit].max() / 0.6 < own < theirs, max(high[hit]) <= 1 < max(line[hit])
-    if (is_finer or is_above_1) and sample.size > 5 and not misses:  # Few rounds are so.
-        chance = min(chance, QUERY)
+    is_finer, is_above_1 = gap / 0.6 < own < theirs, max(high[hit]) <= 1 < max(line[hit])
+    if (is_finer or is_above_1) and sample.size > 5 and len(line) > 1 and not misses:
+        chance = min(chance, QUERY)  # Few rounds are so.
     floor = DOUBT / 2 if is_built else QUERY if misses or best > MEAN else 0
     return np.clip(chance, floor, 1), not misses
 
@@ -158,8 +166,7 @@ def match(line: np.ndarray, body: np.ndarray, expected: np.ndarray) -> tuple[flo
 def is_formula(body: np.ndarray, digit: float) -> bool:
     """Whether, but for rounding, the lines differ in one way only, as those in proportion do."""
     sizes = np.linalg.svd(np.diff(np.nan_to_num(body), axis=int(len(body) < 3)), compute_uv=False)
-    main, others = sizes[:1].sum(), np.linalg.norm(sizes[1:])
-    return others <= np.clip(digit * body.size**0.5, 1e-6 * main, main / 4)
+    return np.linalg.norm(sizes[1:]) <= 1.5 * digit * body.size**0.5 + 1e-6 * sizes.sum()
 
 
 def last_digit(values: np.ndarray) -> float:

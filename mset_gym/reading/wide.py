@@ -26,14 +26,14 @@ TIME_NAME = (
 KEY_NAME = rf"({TIME_NAME}|(?i:#|no\.?|nr\.?|level_\d|(.*[ _.-])?(id|idx|index))|.*[a-z]I[dD])"
 ITEM_NAME = r"(?i)(item|arm|action|ad|article|product|sku|movie|variant)([ _.]?id)?"
 VALUE_NAME = r"(?i)(click|rating|reward|value|score|count|sale|impression)(s|ed)?"
-NUMBERED = r"^(\d[^\pL%]*|\d+\W\pL+\W\d+)([T ][^\pL]+[A-Z]*)?$", r"^\pL+[ _-]\d[^\pL]*$"  # day 7
+TIME_LABEL = rf"^(({TIME_NAME}[ _]?)?\d[^\pL%]*|\d+\W\pL+\W\d+)([T ][^\pL]+[A-Z]*)?$"  # or "day 7"
 MEASUREMENT = r"^[$€£¥] ?-?[\d.,]+$|^-?\d+([.,]\d+)* ?[^\d\s]+$|^-?inf$"  # a reward to mend
 
 
 def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], dict]:
     """The columns of numbers, the arms' positions among them, and the rows' `odd_labels`."""
     names, arms = cells.columns, find_columns(cells.columns, options.columns, options.exclude)
-    if names.dtype.kind == "i" and cells.dtypes[0].kind in "biuf":  # An array is all rewards.
+    if options.is_array:  # It is all rewards.
         return cells, arms, {}
     columns = [column for _, column in cells.items()]
     numbers = np.array([to_numbers(column, options) for column in columns])
@@ -43,7 +43,9 @@ def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list
     is_text[0] |= names[0] == "Unnamed: 0" and matches(as_text(columns[0]), r"^\pL{3}").any()
     for i in [] if options.columns else np.flatnonzero(is_text).tolist():
         words, name = as_text(columns[i], options.na_values).drop_null(), str(names[i])
-        if len(words) and (re.fullmatch(KEY_NAME, name) or not matches(words, MEASUREMENT).all()):
+        if len(words) and (
+            re.fullmatch(KEY_NAME, name) or matches(words, MEASUREMENT).mean() < 0.6
+        ):
             aside[i] = f"text such as {words[0].as_py()[:30]!r}"
         elif not len(words) and (name.startswith("Unnamed: ") or names.dtype.kind == "i"):
             aside[i] = ""  # Neither a name nor a value is lost.
@@ -59,9 +61,9 @@ def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list
         refuse_words(columns[i], numbers[i], options)
     others = cells.iloc[:, np.setdiff1d(np.flatnonzero(is_nan.any(axis=1)), arms)]
     others = others.reset_index(allow_duplicates=True)
-    is_empty, labels = is_nan[arms].all(axis=0) & (options.missing != "drop"), {}
+    is_empty, labels = is_nan[arms].all(axis=0) & (options.missing != "drop"), dict[int, str]()
     for i, column in enumerate(c for _, c in others.items() if c.dtype.kind in "OU"):
-        labels |= odd_labels(column, is_empty & (i == 0))
+        labels |= odd_labels(column, is_empty, i == 0)
     return table.iloc[:, kept], np.searchsorted(kept, arms).tolist(), labels
 
 
@@ -75,10 +77,10 @@ def judge(table: pd.DataFrame, arms: list[int], options: Options) -> list[dict[i
     low, median, high = (ordered[rank, range(len(n))] for rank in (0, n // 2, n - 1))
     steps, is_whole = np.diff(pd.DataFrame(values).ffill(), axis=0), ~(values % 1 > 0).any(axis=0)
     rises, falls, span = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0), high - low
-    peers = [i for i in arms if n[i] and not is_key[i] and not is_unnamed[i]] or arms
+    peers = [i for i in arms if n[i] and not is_key[i] and not is_unnamed[i]] or arms or [0]
     peaks, is_sorted = np.sort(high[peers]), (falls == 0) & (high > 1) & (n > 2)
     is_counter = is_whole & np.isin(low, (0, 1)) & (rises == n - 1) & (span == rises * stride)
-    is_distinct = np.diff(ordered, axis=0).all(axis=0)
+    is_distinct = (np.diff(ordered, axis=0) == 0).sum(axis=0) == 0
     is_beyond = median > (1 if peaks[-1] <= 1 else 2 * peaks[-1])
 
     # A name, or the lack of one, sets a column aside if the values are in order or are no rewards.
@@ -102,7 +104,7 @@ def judge(table: pd.DataFrame, arms: list[int], options: Options) -> list[dict[i
     is_large = (2 * smaller >= len(peaks)) & (median > 10 * np.fmax(peaks[smaller - 1], 1))
     should_repeat = ((n > 5) & (span == n - 1)) | (n**2 > 28 * (span + 1))
     is_id = is_whole & (n > 1) & (is_large | (should_repeat & is_distinct))
-    is_rising = is_sorted & (rises > 0) & ((n > 9) | (is_counter & (n > 3)))
+    is_rising = is_sorted & (rises > 0) & ((n > 9) & (not options.is_array) | is_counter & (n > 3))
     for why, is_odd in {"looks like an id": is_id, "never falls, like a date": is_rising}.items():
         doubts[why] = is_odd & is_scaled & ~is_odd[arms].all()
     return [{int(i): why for why in by for i in np.flatnonzero(by[why])} for by in (aside, doubts)]
@@ -128,14 +130,13 @@ def refuse_log(cells: pd.DataFrame, numbers: np.ndarray, arms: set[int]) -> None
             )
 
 
-def odd_labels(column: pd.Series, is_empty: np.ndarray) -> dict[int, str]:
+def odd_labels(column: pd.Series, is_empty: np.ndarray, is_first: bool) -> dict[int, str]:
     """The labels that are like "Total", a word among dates, or a note in a row with no rewards."""
     text = as_text(column).fill_null("")
     is_odd = matches(text, SUMMARY_LABEL)
-    for usual in NUMBERED:
-        if (is_usual := matches(text, usual)).mean() > 0.5:
-            is_odd |= ~is_usual & matches(text, r"(^| )\pL|%")
-    if 0 < is_empty.mean() < 1:
+    if is_first and (is_time := matches(text, TIME_LABEL)).mean() > 0.5:
+        is_odd |= ~is_time & matches(text, r"(^| )\pL+($|[^\pL\d])|%")
+    if is_first and 0 < is_empty.mean() < 1:
         forms = text.to_pandas().replace({r"[^\W\d]+": "a", r"\d+": "9"}, regex=True)
         is_odd |= is_empty & ~forms.isin(forms[~is_empty]).to_numpy()
     return {row: text[row].as_py() for row in np.flatnonzero(is_odd).tolist()}

@@ -135,6 +135,20 @@ def test_a_missing_code_in_memory(dtype, wrap, code):
     ]
 
 
+def test_a_mask_counts_beside_a_missing_code():
+    values = np.ma.array([[0.5, 0.75], [99.9, 0.25]], np.float16, mask=[[0, 1], [0, 0]])
+    result = read_rewards(values, na_values=99.9, missing=0)
+    assert result.to_numpy().tolist() == [[0.5, 0], [0, 0.25]]
+
+
+def test_a_row_of_missing_words_is_no_second_table(read):
+    assert len(read("a,b\n1,0\n1,1\n?,n.a.\n0,0\n", na_values=["?", "n.a."], missing="drop")) == 3
+
+
+def test_an_arrays_arm_may_step_up_under_scale():
+    assert read_rewards(COUNTS.assign(a=[20] * 60 + [80] * 60).to_numpy(), scale=100).shape[1] == 4
+
+
 def test_a_word_for_missing(read, follow):
     result = follow(read, "a,b\n1,?\n0,1\n1,0\n", "na_values", "missing")
     assert result.to_numpy().tolist() == [[0, 1], [1, 0]]

@@ -87,6 +87,7 @@ def test_rounds_come_in_their_own_order(read, rounds):
     "rounds",
     [
         ["ann", "bo", "cy"],
+        ["1a", "9f", "all"],
         ["al2", "al10", "bob1"],
         ["10.0.0.2", "10.0.0.10", "10.0.1.1"],
         ["user-01", "user-1", "user-10"],
@@ -153,6 +154,11 @@ def test_other_dates_need_their_format(read, spelling, rounds):
     assert read(log_of(rounds), date_format=spelling, **KEYS)["x"].tolist() == [0, 0.125, 0.25]
 
 
+def test_a_date_format_outranks_the_order_of_text(read):
+    log = log_of(["31/12/2023", "01/01/2024"])
+    assert read(log, date_format="%d/%m/%Y", order="text", **KEYS)["x"].tolist() == [0, 0.125]
+
+
 def test_repeated_pairs_need_a_way_to_combine(read, follow):
     with pytest.raises(ValueError, match="rows 3 and 8 have the same"):
         read(LOG + "2,tea,1\n", scale=5, **KEYS)
@@ -182,6 +188,8 @@ def test_totals_in_a_log(read, follow):
         (LOG, {"arm": "itme"}, "Did you mean 'item'"),
         (LOG, {"combine": "add"}, "Unknown combine 'add'"),
         (LOG, {"order": "time"}, "Unknown order 'time'"),
+        (log_of(["Mon", "Tue"]), {"date_format": "%a"}, 'order="log"'),
+        (log_of(["9:30", "9:45"]), {"date_format": "%m:%m"}, "'m'"),
         (LOG + "3,,1\n", {}, "row 8, column 'item'"),
         (LOG + "NA,tea,1\n", {}, "row 8, column 'user'"),
         (LOG + "3,tea,good\n", {}, "row 8, column 'rating': 'good' is not a number"),

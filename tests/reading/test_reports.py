@@ -70,8 +70,9 @@ def test_a_word_among_dates_is_no_round_until_it_is_kept(read, follow):
         [*(f"{age}-{age + 1}" for age in range(0, 58, 2)), "58+"],
         ["10-19", "20-29", "unknown"] * 10,
         [*(f"{n} High Street" for n in range(29)), "Town Hall"],
+        [*(f"user_{n}" for n in range(29)), "guest"],
     ],
-    ids=["times", "dates", "ages", "a category", "addresses"],
+    ids=["times", "dates", "ages", "a category", "addresses", "users"],
 )
 def test_labels_that_only_vary_raise_no_doubt(labels):
     assert_scaled(read_rewards(daily(days=30).set_axis(labels), scale="max"), daily(days=30))

@@ -105,11 +105,16 @@ def test_short_margins_beside_an_identifier(read, options):
     assert result.to_numpy().tolist() == [[1, 1, 0], [0, 0, 1], [1, 0, 1], [1, 0, 0]]
 
 
-def test_a_total_column_is_found_in_the_middle_and_despite_exclude():
+def test_a_total_column_is_found_in_the_middle_and_despite_exclude(follow):
     frame = counts()
     table = frame.assign(Summe=frame.sum(axis=1))[["a", "b", "Summe", "c", "d"]]
     assert_scaled(read_rewards(table, scale="max"), frame)
-    assert_scaled(read_rewards(table, scale="max", exclude="b"), frame.drop(columns="b"))
+    result = follow(read_rewards, table, "exclude", scale="max", exclude="b")
+    assert_scaled(result, frame.drop(columns="b"))
+    assert_scaled(
+        read_rewards(table.rename(columns={"Summe": "Sum"}), scale="max", exclude="b"),
+        frame.drop(columns="b"),
+    )
     assert read_rewards(table, scale="max", columns=list(table)).shape == (60, 5)
 
 
@@ -119,7 +124,7 @@ def test_unlabelled_totals_of_clicks_never_become_the_divisor(read, follow, opti
     long = with_rows(clicks, total=clicks.sum()).to_csv(index=False)
     np.testing.assert_array_equal(read(long, **options), clicks)
     short = "x,y\n1,0\n1,1\n0,0\n2,1\n"
-    with pytest.raises(ValueError, match="row 5 may be the sum"):
+    with pytest.raises(ValueError, match="row 5 may be a total"):
         read(short, **options)
     assert follow(read, short, "skip_rows", **options).shape == (3, 2)
 
@@ -213,6 +218,38 @@ def test_rounded_arms_that_move_together_lose_no_round(seed, rounds, noise):
     np.testing.assert_array_equal(read_rewards(values), values)
 
 
+@given(seeds, st.sampled_from([0, 2]), st.floats(0.05, 1), st.integers(3, 8))
+def test_a_middling_arm_among_prices_that_move_together_is_never_dropped(seed, places, noise, arms):
+    rng = np.random.default_rng(seed)
+    offsets = rng.uniform(-5, 5, arms)
+    offsets[-1] = offsets[:-1].mean()
+    cents = 170 + rng.normal(size=(60, 1)).cumsum(0) + offsets + rng.normal(0, noise, (60, arms))
+    values = cents.round() / 10**places
+    try:
+        outcome = read_rewards(values, scale="max").shape
+    except ValueError as refusal:
+        outcome = values.shape if "may be a total" in str(refusal) else refusal
+    assert outcome == values.shape
+
+
+def test_rates_that_crowd_their_means_are_seldom_refused():
+    refused = 0
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        try:
+            read_rewards(rng.normal(rng.uniform(0.02, 0.04, 10), 0.005, (90, 10)).clip(0).round(2))
+        except ValueError:
+            refused += 1
+    assert refused <= 1
+
+
+def test_an_excluded_difference_makes_no_arm_a_total():
+    frame = counts().assign(b=lambda f: f.a + f.c)[["a", "b", "c"]]
+    with pytest.raises(ValueError, match="column 'b' may be a total"):
+        read_rewards(frame, scale="max", exclude="c")
+    assert_scaled(read_rewards(frame, scale="max", columns=["a", "b"]), frame[["a", "b"]])
+
+
 def test_a_proved_total_does_not_vouch_for_a_round_at_the_other_end(follow):
     values = np.random.default_rng(0).integers(300, size=(60, 2))
     values[0] = values[1:].mean(axis=0).round()
@@ -222,7 +259,7 @@ def test_a_proved_total_does_not_vouch_for_a_round_at_the_other_end(follow):
 
 def test_arms_in_fixed_proportion_are_not_proved_to_hold_a_total():
     values = np.outer(np.random.default_rng(0).random(50), [0.1, 0.2, 0.3])
-    with pytest.raises(ValueError, match="column '2' may be the sum"):
+    with pytest.raises(ValueError, match="column '2' may be a total"):
         read_rewards(values)
     np.testing.assert_array_equal(read_rewards(values, columns=[0, 1, 2]), values)
 
@@ -247,7 +284,7 @@ def test_random_counts_never_lose_a_round_or_an_arm(seed, rounds, arms, top):
     try:
         outcome = read_rewards(values, scale=top).shape
     except ValueError as refusal:
-        outcome = values.shape if "may be the sum" in str(refusal) else refusal
+        outcome = values.shape if "may be a total" in str(refusal) else refusal
     assert outcome == values.shape
 
 

@@ -124,7 +124,7 @@ def test_unusual_names_are_still_names(read, names):
         ("é,b\n1,0\n".encode("cp1252"), {}, "encoding=", {"encoding": "cp1252"}, [[1, 0]]),
         ("a\tb\n1\t0\n".encode("utf-16"), {}, "utf-16", {"encoding": "utf-16"}, [[1, 0]]),
         ("a:b\n1:0\n", {}, "separator=", {"separator": ":"}, [[1, 0]]),
-        ("a,b,Total\n1,0,7\n", {}, "'Total' may be the sum", {"exclude": "total"}, [[1, 0]]),
+        ("a,b,Total\n1,0,7\n", {}, "'Total' may be a total", {"exclude": "total"}, [[1, 0]]),
         ("a,b,wet\n1,0,TRUE\n", {}, "'wet' holds true", {"columns": ["a", "b"]}, [[1, 0]]),
         ("a,b,c\n1,0,12 kg\n", {}, "'12 kg' is not", {"exclude": ["c"]}, [[1, 0]]),
         ("a,,c\n1,0.5,0\n", {}, "has no name", {"exclude": ["Unnamed: 1"]}, [[1, 0]]),
@@ -254,6 +254,12 @@ def test_percentages_above_decimals_are_not_taken_for_a_round(read, follow):
 
 def test_a_header_of_two_levels_with_numbered_items(read):
     assert_clean(read(",s,s,s\nitem,7,8,9\nuser,,,\n" + with_column(2, 4, 5, text=BODY)), "789")
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_rewards_that_start_late(read, index):
+    frame = pd.DataFrame([[np.nan] * 3] * 500 + VALUES, columns=list("abc"))
+    assert_clean(read(frame.to_csv(index=index, na_rep="NA"), missing="drop"))
 
 
 def test_true_and_false_with_an_index(read):
