@@ -141,6 +141,7 @@ def repeats(row: list[str]) -> bool:
     return len({*row} - {""}) < sum(map(bool, row))
 
 
+@np.errstate(all="ignore")  # 1e400 is infinite.
 def are_names(top: int, rows: list[list[str]], options: Options) -> bool:
     """Whether a first row with numbers is a header, such as 0,1,2 or date,101,102."""
     columns = [column for column in zip(*rows, strict=False) if any(column)]

@@ -42,7 +42,7 @@ def sort_keys(column: pd.Series, options: Options, is_round: bool) -> tuple[np.n
     codes, keys = pd.factorize(column, use_na_sentinel=False)
     labels = pd.Index(map(spell, keys), dtype=object).str.normalize("NFC")
     is_bad, is_numbered = labels == "", labels.str.match(r"-?\d").mean() > 0.5
-    if is_round and not options.order:  # Among numbers or dates, a word such as NA is no round.
+    if is_round and options.order != "text":  # Among numbers or dates, a word is no round.
         is_bad |= labels.str.match(SUMMARY_LABEL) | (is_numbered & ~labels.str.contains(r"\d"))
     if rows := column.index[is_bad[codes]][:100].tolist():
         advice = f"Fill it in, or pass {options.adding('skip_rows', *rows)}."

@@ -40,12 +40,11 @@ def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list
     table = pd.DataFrame(without_codes(numbers, options).T, cells.index, names, copy=False)
     aside, is_nan = {} if options.columns else judge(table, arms, options)[0], np.isnan(numbers)
     is_text = ~np.isfinite(numbers).any(axis=1)
-    is_text[0] |= names[0] == "Unnamed: 0" and matches(as_text(columns[0]), r"^\pL{3}").any()
+    is_text[0] |= names[0] == "Unnamed: 0" and any(as_text(columns[0][is_nan[0]]).to_pylist())
     for i in [] if options.columns else np.flatnonzero(is_text).tolist():
         words, name = as_text(columns[i], options.na_values).drop_null(), str(names[i])
-        if len(words) and (
-            re.fullmatch(KEY_NAME, name) or matches(words, MEASUREMENT).mean() < 0.6
-        ):
+        has_units = matches(words, MEASUREMENT).sum() > len(words) / 2
+        if len(words) and (re.fullmatch(KEY_NAME, name) or not has_units):
             aside[i] = f"text such as {words[0].as_py()[:30]!r}"
         elif not len(words) and (name.startswith("Unnamed: ") or names.dtype.kind == "i"):
             aside[i] = ""  # Neither a name nor a value is lost.

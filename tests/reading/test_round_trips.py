@@ -78,3 +78,17 @@ def test_a_range_maps_into_the_unit_interval(values, low, length):
     result = read_rewards(raw, scale=[low, high], **as_given).to_numpy()
     assert 0 <= result.min() <= result.max() <= 1
     np.testing.assert_allclose(result, values, atol=1e-6)
+
+
+CELLS = ["", "0", "1", "2", "0.5", "1e400", "NA", "a", "t", "Total", "# c", "2024-01-01", "5%", '"']
+
+
+@given(st.lists(st.lists(st.sampled_from(CELLS), max_size=4), max_size=8), st.sampled_from(",; "))
+def test_any_text_gives_rewards_or_a_message_that_names_the_file(folder, rows, separator):
+    (folder / "r.csv").write_text("\n".join(map(separator.join, rows)))
+    try:
+        values = read_rewards(folder / "r.csv", scale="max", missing=0).to_numpy()
+        is_sound = values.shape[1] > 1 and 0 <= values.min() <= values.max() <= 1
+    except ValueError as refusal:
+        is_sound = "r.csv: " in str(refusal)
+    assert is_sound
