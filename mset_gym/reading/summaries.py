@@ -122,45 +122,53 @@ def statistics(body: np.ndarray) -> np.ndarray:
     count, total = is_known.sum(axis=0), filled.sum(axis=0, dtype=float)
     scatter = abs(np.einsum("ij,ij->j", filled, filled, dtype=float) - total**2 / count)
     variances = scatter / [count, count - 1]
-    median = np.median(body[:: len(body) // SAMPLE_CELLS + 1].astype(float), axis=0)
+    median = np.median(
+        body[:: len(body) // SAMPLE_CELLS + 1].astype(float), 0, overwrite_input=True
+    )
     extremes = np.fmin.reduce(body), np.fmax.reduce(body)
     return np.array([total, total / count, *variances, *np.sqrt(variances), median, *extremes])
 
 
 def match(line: np.ndarray, body: np.ndarray, expected: np.ndarray) -> tuple[float, bool]:
-    """The chance that an ordinary line is as near a statistic, and whether this one adds up."""
-    line, sample = line.astype(float), body[:: len(body) // 100 + 1].astype(float)
-    gaps, own, theirs = abs(line - expected), last_digit(line), last_digit(sample)
+    """The line's `coincidence` with the nearest statistic, and whether it adds up in every cell."""
+    line, gaps = line.astype(float), abs(line - expected)
+    own, theirs = last_digit(line), last_digit(body[:: len(body) // 100 + 1].astype(float))
     slack = np.full(gaps.shape, own / 2 + theirs / 2 * (own < 1))  # Ratings would often match.
     slack[TOTAL] = np.minimum(own / 2 + 1.5 * theirs * len(body) ** 0.5, abs(expected[TOTAL]) / 10)
     hits = gaps <= slack + 1e-6 * abs(expected)
     best = np.lexsort([np.nansum(gaps, axis=1), -hits.sum(axis=1)])[0]
-    hit, is_total, misses = hits[best], best == TOTAL, np.isfinite(gaps[best, ~hits[best]]).sum()
+    hit, misses = hits[best], np.isfinite(gaps[best, ~hits[best]]).sum()
     # A total may have stale cells, and a mean may miss where it meets the other margin.
-    if misses > (len(line) if is_total else best == MEAN and own < theirs) or hit.mean() <= 0.5:
+    if (
+        misses > (len(line) if best == TOTAL else best == MEAN and own < theirs)
+        or hit.mean() <= 0.5
+    ):
         return NO_MATCH
+    chance = coincidence(line[hit], body[:, hit], expected[best, hit], best)
+    chance *= np.float64(len(line)) ** misses  # the ways to choose the cells that miss
+    return np.clip(chance, QUERY if misses or best > MEAN else 0, 1), not misses
+
+
+def coincidence(line: np.ndarray, body: np.ndarray, expected: np.ndarray, statistic: int) -> float:
+    """Roughly, the chance that an ordinary line is as near the statistic in every cell."""
+    sample, gap = body[:: len(body) // 100 + 1].astype(float), abs(line - expected).max()
+    own, theirs, noise = last_digit(line), last_digit(sample), 1e-6 * abs(line).max()
     # Small whole numbers would all pass for a rounded series. That only hides a whole mean.
-    rounding = theirs * (own >= theirs) if best == MEAN else theirs % 1
-    noise, is_built = 1e-6 * abs(line[hit]).max(), is_formula(sample[:, hit], rounding)
-    has_twin = np.isclose(body, line, 0, noise + own * (not is_total), True).all(axis=1).any()
-    if has_twin or (not is_total and (is_built or np.ptp(line[hit]) <= noise)):
-        return 1, not misses  # Rounds and arms are often copies, constant, or part of a series.
-    steps, high, gap = (
-        np.diff(np.unique([line, *sample])),
-        np.fmax.reduce(body),
-        max(gaps[best, hit]),
-    )
+    is_series = is_formula(sample, theirs * (own >= theirs) if statistic == MEAN else theirs % 1)
+    is_total, high = statistic == TOTAL, np.fmax.reduce(body)
+    has_twin = np.isclose(body, line, 0, noise + own * (not is_total)).all(axis=1).any()
+    if has_twin or (not is_total and (is_series or np.ptp(line) <= noise)):
+        return 1  # Rounds and arms are often copies, constant, or part of a series.
+    steps = np.diff(np.unique([line, *sample]))
     step = steps[steps > noise].min(initial=noise + np.nanmax(steps))
     spread = np.fmax(high, line) - np.fmin(np.fmin.reduce(body), line)
     each = (2 * gap + step) / (spread + step) / np.where(is_total & (line > high), 1 + len(body), 1)
-    as_near = (abs(sample - expected[best]) <= gap + noise).sum(axis=0) - 1  # An extreme ties once.
-    each, is_repeat = np.clip(each, as_near / len(sample), 1), pd.DataFrame(sample.T).duplicated()
-    chance = each[hit & ~is_repeat].prod() * np.float64(len(line)) ** misses
-    is_finer, is_above_1 = gap / 0.6 < own < theirs, max(high[hit]) <= 1 < max(line[hit])
-    if (is_finer or is_above_1) and sample.size > 5 and len(line) > 1 and not misses:
-        chance = min(chance, QUERY)  # Few rounds are so.
-    floor = DOUBT / 2 if is_built else QUERY if misses or best > MEAN else 0
-    return np.clip(chance, floor, 1), not misses
+    as_near = (abs(sample - expected) <= gap + noise).sum(axis=0) - 1  # An extreme ties once.
+    chance = np.clip(each, as_near / len(sample), 1)[~pd.DataFrame(sample.T).duplicated()].prod()
+    is_finer, is_above_1 = gap / 0.6 < own < theirs, high.max() <= 1 < line.max()
+    if (is_finer or is_above_1) and sample.size > 5 and len(line) > 1:  # Few rounds are so.
+        chance = min(chance, QUERY)
+    return max(chance, DOUBT / 2) if is_series else chance  # The total in 1:2:3 is only queried.
 
 
 def is_formula(body: np.ndarray, digit: float) -> bool:
