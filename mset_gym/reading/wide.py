@@ -26,7 +26,7 @@ TIME_NAME = (
 KEY_NAME = rf"({TIME_NAME}|(?i:#|no\.?|nr\.?|level_\d|(.*[ _.-])?(id|idx|index))|.*[a-z]I[dD])"
 ITEM_NAME = r"(?i)(item|arm|action|ad|article|product|sku|movie|variant)([ _.]?id)?"
 VALUE_NAME = r"(?i)(click|rating|reward|value|score|count|sale|impression)(s|ed)?"
-TIME_LABEL = rf"^(({TIME_NAME}[ _]?)?\d[^\pL%]*|\d+\W\pL+\W\d+)([T ][^\pL]+[A-Z]*)?$"  # or "day 7"
+TIMES = r"^(\d[^\pL%]*|\d+\W\pL+\W\d+)([T ][^\pL]+[A-Z]*)?$", rf"^{TIME_NAME}[ _]?\d[^\pL]*$"
 MEASUREMENT = r"^[$€£¥] ?-?[\d.,]+$|^-?\d+([.,]\d+)* ?[^\d\s]+$|^-?inf$"  # a reward to mend
 
 
@@ -133,8 +133,9 @@ def odd_labels(column: pd.Series, is_empty: np.ndarray, is_first: bool) -> dict[
     """The labels that are like "Total", a word among dates, or a note in a row with no rewards."""
     text = as_text(column).fill_null("")
     is_odd = matches(text, SUMMARY_LABEL)
-    if is_first and (is_time := matches(text, TIME_LABEL)).mean() > 0.5:
-        is_odd |= ~is_time & matches(text, r"(^| )\pL+($|[^\pL\d])|%")
+    for spelling in TIMES if is_first else ():  # as 2024-03-01 or 1 Mar 2024 is, or as day 7
+        if (is_time := matches(text, spelling)).mean() > 0.5:
+            is_odd |= ~is_time & matches(text, r"(^| )\pL+($|[^\pL\d])|%")
     if is_first and 0 < is_empty.mean() < 1:
         forms = text.to_pandas().replace({r"[^\W\d]+": "a", r"\d+": "9"}, regex=True)
         is_odd |= is_empty & ~forms.isin(forms[~is_empty]).to_numpy()

@@ -39,10 +39,11 @@ def test_a_mean_for_each_month(read, label):
     assert_scaled(read(by_month(daily(), label, "mean").to_csv(), scale="max"), daily())
 
 
+@pytest.mark.parametrize("label", ["Summe {}", "Month 3"])
 @pytest.mark.parametrize("start", ["2024-03-31", "2024-03-02"])
-def test_the_subtotal_of_one_day_is_refused(read, follow, start):
+def test_the_subtotal_of_one_day_is_refused(read, follow, start, label):
     frame = daily(start, 61)
-    report = by_month(frame, "Summe {}").to_csv()
+    report = by_month(frame, label).to_csv()
     assert_scaled(follow(read, report, "skip_rows", scale="max"), frame)
 
 
