@@ -153,8 +153,8 @@ def coincidence(line: np.ndarray, body: np.ndarray, expected: np.ndarray, statis
     """Roughly, the chance that an ordinary line is as near the statistic in every cell."""
     sample, gap = body[:: len(body) // 100 + 1].astype(float), abs(line - expected).max()
     own, theirs, noise = last_digit(line), last_digit(sample), 1e-6 * abs(line).max()
-    # Small whole numbers would all pass for a rounded series. That only hides a whole mean.
-    is_series = is_formula(sample, theirs * (own >= theirs) if statistic == MEAN else theirs % 1)
+    is_exact = statistic != MEAN and gap <= noise  # Then whole numbers do not count as rounded.
+    is_series = is_formula(sample, theirs % 1 if is_exact else theirs * (own >= theirs))
     is_total, high = statistic == TOTAL, np.fmax.reduce(body)
     has_twin = np.isclose(body, line, 0, noise + own * (not is_total)).all(axis=1).any()
     if has_twin or (not is_total and (is_series or np.ptp(line) <= noise)):

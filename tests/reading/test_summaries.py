@@ -232,6 +232,12 @@ def test_a_middling_arm_among_prices_that_move_together_is_never_dropped(seed, p
     assert outcome == values.shape
 
 
+def test_a_steady_arm_near_the_sum_of_two_others_is_not_dropped():
+    level = 1 + 0.02 * np.random.default_rng(0).normal(size=(12, 1))
+    with pytest.raises(ValueError, match="column '1' may be a total"):
+        read_rewards((level * [71, 136, 66]).round(), scale="max")
+
+
 def test_rates_that_crowd_their_means_are_seldom_refused():
     refused = 0
     for seed in range(60):
