@@ -1,5 +1,6 @@
 """From the arms' raw numbers to rewards in [0, 1], a block of rows at a time."""
 
+import mmap
 import tempfile
 from collections.abc import Iterator
 
@@ -38,7 +39,9 @@ def to_rewards(numbers: pd.DataFrame, arms: list, options: Options, on_disk: boo
     if on_disk and n_rounds * len(arms) * dtype.itemsize > SPILL_BYTES:
         with tempfile.TemporaryFile() as file:
             file.writelines(part.tobytes() for part in parts)
-            return np.asarray(np.memmap(file, dtype, "r", shape=(n_rounds, len(arms))))
+            file.flush()  # np.memmap would not do: joblib sends one to its workers by file name.
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(mapped, dtype).reshape(n_rounds, len(arms))
     rewards, start = np.empty((n_rounds, len(arms)), dtype), 0
     for part in parts:
         rewards[start : (start := start + len(part))] = part

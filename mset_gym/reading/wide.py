@@ -27,7 +27,8 @@ KEY_NAME = rf"({TIME_NAME}|(?i:#|no\.?|nr\.?|level_\d|(.*[ _.-])?(id|idx|index))
 ITEM_NAME = r"(?i)(item|arm|action|ad|article|product|sku|movie|variant)([ _.]?id)?"
 VALUE_NAME = r"(?i)(click|rating|reward|value|score|count|sale|impression)(s|ed)?"
 TIMES = r"^(\d[^\pL%]*|\d+\W\pL+\W\d+)([T ][^\pL]+[A-Z]*)?$", rf"^{TIME_NAME}[ _]?\d[^\pL]*$"
-MEASUREMENT = r"^[$€£¥] ?-?[\d.,]+$|^-?\d+([.,]\d+)* ?[^\d\s]+$|^-?inf$"  # a reward to mend
+PRICE = r"^[$€£¥] ?-?[\d.,]+$|^-?[\d.,]+ ?[$€£¥]$"
+MEASUREMENT = rf"{PRICE}|^-?\d+([.,]\d+)* ?[^\d\s]+$|^-?inf$"  # a reward to mend
 
 
 def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list[int], dict]:
@@ -43,7 +44,7 @@ def find_arms(cells: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, list
     is_text[0] |= names[0] == "Unnamed: 0" and any(as_text(columns[0][is_nan[0]]).to_pylist())
     for i in [] if options.columns else np.flatnonzero(is_text).tolist():
         words, name = as_text(columns[i], options.na_values).drop_null(), str(names[i])
-        has_units = matches(words, MEASUREMENT).sum() > len(words) / 2
+        has_units = matches(words, MEASUREMENT).all() or matches(words, PRICE).mean() > 0.5
         if len(words) and (re.fullmatch(KEY_NAME, name) or not has_units):
             aside[i] = f"text such as {words[0].as_py()[:30]!r}"
         elif not len(words) and (name.startswith("Unnamed: ") or names.dtype.kind == "i"):

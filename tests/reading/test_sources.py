@@ -8,6 +8,7 @@ import tracemalloc
 import zipfile
 from importlib.resources import files
 
+import joblib
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -115,6 +116,13 @@ def test_a_large_npy_needs_little_more_memory_than_its_size(tmp_path, monkeypatc
     assert peak < 1.5 * values.nbytes
     np.save(tmp_path / "r.npy", values[:1])  # Overwriting the file must not reach the rewards.
     np.testing.assert_array_equal(result, values / top)
+
+
+def test_a_table_in_a_temporary_file_reaches_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr(rewards, "SPILL_BYTES", 0)
+    np.save(tmp_path / "r.npy", np.full((3, 2), 2))
+    values = read_rewards(tmp_path / "r.npy", scale=4).to_numpy()
+    assert joblib.Parallel(2)([joblib.delayed(np.sum)(values)]) == [3]
 
 
 def test_a_pickle_is_never_loaded(tmp_path):

@@ -54,6 +54,7 @@ ANNOUNCED = {
     "dates": (with_column("when", "30.01.2024", "31.01.2024", "01.02.2024"), "'when'"),
     "labels": (with_column("sky", "rain; wind", '"sun, then\nrain"', "fog"), "'sky'"),
     "labels like comments": (with_column("shop", "east", "# 2", "west"), "'shop'"),
+    "labels with units": (with_column("school", "12years", "16years", "none"), "'school'"),
     "year": (with_column("Year", 2021, 2021, 2022), "'Year'"),
     "identifier": (with_column("user_id", 17, 4, 9), "'user_id'"),
     "totals": (with_column("day", "Mo", "Tu", "We") + "Mean,0.2,0.19,0.68\n", "not rounds: rows 5"),
