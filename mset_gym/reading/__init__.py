@@ -82,7 +82,8 @@ def read_rewards(
             raise ValueError(f"a table has a column of numbers for each arm, two or more. {advice}")
         table = summaries.without_rows(table, arms, labels, options)
         arms = arms if options.columns else summaries.without_columns(table, arms, options)
-        doubts = {} if options.columns or options.is_log else wide.judge(table, arms, options)[1]
+        is_known = options.columns or options.is_log or (options.is_array and scale is None)
+        doubts = {} if is_known else wide.judge(table, arms, options)[1]
         for i in (i for i in arms if i in doubts):
             raise options.ask_if_arm(table.columns[i], doubts[i])
         values = rewards.to_rewards(table, arms, options, on_disk)

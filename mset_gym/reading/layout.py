@@ -86,8 +86,9 @@ def only_rounds(cells: pd.DataFrame, ragged: Rows, numeric: list, options: Optio
     rows = cells.iloc[bare].itertuples() if len(bare) else ()  # slow over many columns
     odd = {n: list(map(spell, row)) for n, *row in rows} | ragged
     gaps = {n for n, row in odd.items() if not any(row) or re.match("#( |$)", row[0])}
-    words = {n: {c for i in numeric for c in odd[n][i : i + 1] if is_word(c)} for n in odd}
-    for n in sorted(strays := odd.keys() - gaps):
+    strays = odd.keys() - gaps
+    words = {n: {c for i in numeric for c in odd[n][i : i + 1] if is_word(c)} for n in strays}
+    for n in sorted(strays):
         if any(len(words[i] - {*options.na_values}) > 1 for i in strays & {n, n + 1, n + 2}):
             advice = f"If the first is complete, pass last_row={n - 1}. If not, see skip_rows=."
             raise ValueError(f"a second table, or other text, starts at row {n}. {advice}")

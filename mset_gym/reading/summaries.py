@@ -85,7 +85,8 @@ def find_summaries(values: np.ndarray, labels: dict[int, str], kept: set) -> tup
         if chance < DOUBT and kept.isdisjoint(new):  # One proof vouches for the others that add up.
             suspects |= new
             proved |= {line for line, (_, adds_up) in found.items() if adds_up and chance < PROOF}
-    for line, (chance, adds_up) in zip(suspects, verify(values, suspects, suspects), strict=True):
+    unproved = sorted(suspects.keys() - proved)
+    for line, (chance, adds_up) in zip(unproved, verify(values, unproved, suspects), strict=True):
         if chance < PROOF or (adds_up and re.match(SUMMARY_LABEL, labels.get(line, ""))):
             proved.add(line)
     return sorted(proved), sorted(suspects.keys() - proved)
@@ -98,7 +99,8 @@ def subtotals(values: np.ndarray, order: pd.Index) -> pd.Index:
         run = values[order[(start := found[-1] + 1) : start + 10_000]]
         sizes = np.nansum(run, axis=1, dtype=float)
         near = 2 + np.flatnonzero(abs(sizes.cumsum() - 2 * sizes)[2:] < 0.02 * sizes[2:])
-        sums = (i for i in near if match(run[i], run[:i], statistics(run[:i])[:1])[0] < DOUBT)
+        totals = np.nancumsum(run[: near.max(initial=0)], axis=0, dtype=float)
+        sums = (i for i in near if match(run[i], run[:i], totals[i - 1 : i])[0] < DOUBT)
         found.append(start + int(next(sums, len(order))))
     return order[found[1:-1] if len(found) > 3 else []]
 
